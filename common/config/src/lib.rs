@@ -1,0 +1,1 @@
+//! Reads settings from a YAML file and the environment.

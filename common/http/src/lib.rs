@@ -1,0 +1,1 @@
+//! Outbound HTTP: one client set-up and one retry rule.

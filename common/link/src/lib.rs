@@ -1,0 +1,1 @@
+//! gRPC over mutual TLS over any byte stream.

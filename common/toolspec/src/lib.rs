@@ -1,0 +1,17 @@
+//! What a tool is called, what it takes, and what repeating it does. Both sides share these types, so
+//! an argument type is the one source of a tool's schema, validation and help.
+
+mod arguments;
+mod schema;
+mod spec;
+
+pub mod files;
+pub mod processes;
+
+pub use arguments::{ArgumentError, Arguments, nearest, rename};
+pub use spec::{Descriptor, Effect, Spec, ToolArgs};
+
+/// Every tool that runs on an executor.
+pub fn executor_tools() -> impl Iterator<Item = &'static Descriptor> {
+    processes::TOOLS.iter().chain(files::TOOLS)
+}

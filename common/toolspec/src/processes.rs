@@ -1,0 +1,5 @@
+//! Arguments of the tools that start or look at processes.
+
+use crate::Descriptor;
+
+pub(crate) const TOOLS: &[Descriptor] = &[];

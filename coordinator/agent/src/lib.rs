@@ -1,0 +1,1 @@
+//! The turn loop, the tool registry and the one call path.

@@ -1,0 +1,3 @@
+//! The `longarm` binary.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The certificate authority, links to executors, and routing.

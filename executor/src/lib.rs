@@ -1,0 +1,1 @@
+//! Runs shell, file and code tools for a coordinator, under the machine owner's policy.

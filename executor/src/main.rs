@@ -1,0 +1,3 @@
+//! The `longarm-executor` binary.
+
+fn main() {}
