@@ -1,11 +1,28 @@
 //! Reads settings from a YAML file and the environment.
+//!
+//! The settings type's JSON Schema guides every step: which variables are settings, what type each
+//! value is read as, which known key an unknown one is nearest to, and what the reference says.
 
+mod environment;
+mod error;
+mod fit;
 mod home;
 mod or_false;
 mod private;
+mod reference;
 mod secret;
+mod shape;
+mod source;
+mod tree;
+mod yaml;
 
+#[cfg(test)]
+mod tests;
+
+pub use error::ConfigError;
 pub use home::{HomeError, coordinator_home, executor_home};
 pub use or_false::OrFalse;
 pub use private::{create_private_dir, read_or_create_private, write_private};
+pub use reference::reference;
 pub use secret::Secret;
+pub use source::Source;
