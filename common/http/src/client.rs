@@ -54,11 +54,13 @@ fn proxies(env: impl Fn(&str) -> Option<String>) -> Result<Vec<Proxy>, ClientErr
         return Ok(Vec::new());
     }
     let exempt = NoProxy::from_string(&format!("{NEVER_PROXIED},{exempt}"));
-    let kinds: [(&str, fn(String) -> _); 3] =
-        [("HTTPS_PROXY", Proxy::https), ("HTTP_PROXY", Proxy::http), ("ALL_PROXY", Proxy::all)];
-    kinds
-        .into_iter()
-        .filter_map(|(name, kind)| Some((name, kind(read(name)?))))
+    let set = [
+        ("HTTPS_PROXY", read("HTTPS_PROXY").map(Proxy::https)),
+        ("HTTP_PROXY", read("HTTP_PROXY").map(Proxy::http)),
+        ("ALL_PROXY", read("ALL_PROXY").map(Proxy::all)),
+    ];
+    set.into_iter()
+        .filter_map(|(name, proxy)| Some((name, proxy?)))
         .map(|(name, proxy)| match proxy {
             Ok(proxy) => Ok(proxy.no_proxy(exempt.clone())),
             Err(_) => Err(ClientError::Proxy(name.to_owned())),

@@ -14,6 +14,7 @@ use rustls::{
 use rustls_platform_verifier::Verifier;
 
 pub(crate) fn tls_config() -> Result<ClientConfig, Error> {
+    #[allow(deprecated, reason = "the other provider needs cmake to build")]
     let provider = Arc::new(crypto::ring::default_provider());
     let mut config = ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()?
