@@ -1,1 +1,27 @@
 //! All SQL, the migrations and the embedded PostgreSQL.
+//!
+//! [`Store`] is the one handle. Each subject adds its methods to it in a module of its own.
+
+mod connect;
+pub mod embedded;
+mod error;
+mod ids;
+mod migrations;
+mod replicas;
+mod secrets;
+mod settings;
+mod signals;
+mod sql;
+mod store;
+pub mod testing;
+mod vault;
+
+pub use connect::DatabaseUrl;
+pub use error::StoreError;
+pub use ids::{ApprovalId, CallId, ConversationId, MessageId, ReplicaId, TurnId};
+pub use replicas::{Membership, Replica};
+pub use secrets::SecretInfo;
+pub use settings::DatabaseSettings;
+pub use signals::{Signal, Signals};
+pub use store::Store;
+pub use vault::{SecretKey, Vault};

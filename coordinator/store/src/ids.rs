@@ -1,0 +1,100 @@
+//! Ids: UUID v7 newtypes, which sort by when they were made.
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(uuid::Uuid);
+
+        impl $name {
+            /// A fresh id.
+            #[allow(clippy::new_without_default, reason = "a default would differ each time")]
+            pub fn new() -> Self {
+                Self(uuid::Uuid::now_v7())
+            }
+
+            pub fn uuid(self) -> uuid::Uuid {
+                self.0
+            }
+        }
+
+        impl From<uuid::Uuid> for $name {
+            fn from(uuid: uuid::Uuid) -> Self {
+                Self(uuid)
+            }
+        }
+
+        impl From<$name> for uuid::Uuid {
+            fn from(id: $name) -> Self {
+                id.0
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                std::fmt::Display::fmt(&self.0, f)
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = uuid::Error;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                text.parse().map(Self)
+            }
+        }
+
+        impl tokio_postgres::types::ToSql for $name {
+            fn to_sql(
+                &self,
+                kind: &tokio_postgres::types::Type,
+                out: &mut bytes::BytesMut,
+            ) -> Result<tokio_postgres::types::IsNull, Box<dyn std::error::Error + Send + Sync>> {
+                tokio_postgres::types::ToSql::to_sql(&self.0, kind, out)
+            }
+
+            tokio_postgres::types::accepts!(UUID);
+            tokio_postgres::types::to_sql_checked!();
+        }
+
+        impl tokio_postgres::types::FromSql<'_> for $name {
+            fn from_sql(
+                kind: &tokio_postgres::types::Type,
+                raw: &[u8],
+            ) -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
+                tokio_postgres::types::FromSql::from_sql(kind, raw).map(Self)
+            }
+
+            tokio_postgres::types::accepts!(UUID);
+        }
+    };
+}
+#[allow(unused_imports, reason = "for ids that belong to one module")]
+pub(crate) use id;
+
+id!(
+    /// A conversation.
+    ConversationId
+);
+id!(
+    /// One run of the agent, from the messages that it reads to its reply.
+    TurnId
+);
+id!(
+    /// A message in a conversation's inbox.
+    MessageId
+);
+id!(
+    /// A tool call. It is also the key in the executor's ledger.
+    CallId
+);
+id!(
+    /// A request for a person's approval of one call.
+    ApprovalId
+);
+id!(
+    /// One coordinator process. A restart has a new one.
+    ReplicaId
+);

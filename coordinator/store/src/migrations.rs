@@ -1,0 +1,93 @@
+//! Numbered migrations, applied in one transaction under a lock, so replicas that start together migrate once.
+
+use std::time::Duration;
+
+use crate::StoreError;
+use crate::connect::Database;
+
+/// In order. A released migration is never edited.
+const MIGRATIONS: &[(i32, &str)] = &[
+    (1, include_str!("../migrations/0001_base.sql")),
+    // The next one goes here.
+];
+
+/// A migration may rewrite a large table, and the other replicas wait for it.
+const LIMIT: Duration = Duration::from_secs(600);
+
+/// The lock's number is "longarm" in ASCII.
+const LOCK: &str = "
+    SELECT pg_advisory_xact_lock(30521817456276077);
+    CREATE TABLE IF NOT EXISTS longarm_migrations (
+        version    integer PRIMARY KEY,
+        applied_at timestamptz NOT NULL DEFAULT now()
+    )";
+
+pub(crate) async fn run(database: &Database) -> Result<(), StoreError> {
+    apply(database, MIGRATIONS).await
+}
+
+async fn apply(database: &Database, migrations: &[(i32, &str)]) -> Result<(), StoreError> {
+    let connection = database.connection("migrate the schema").await?.with_limit(LIMIT);
+    connection.begin().await?;
+    let encoding: String =
+        connection.query_one("SELECT current_setting('server_encoding')", &[]).await?.get(0);
+    if !matches!(&*encoding, "UTF8" | "SQL_ASCII") {
+        return Err(StoreError::WrongEncoding(encoding));
+    }
+    connection.script(LOCK).await?;
+    let rows = connection.query("SELECT version FROM longarm_migrations", &[]).await?;
+    let applied: Vec<i32> = rows.iter().map(|row| row.get(0)).collect();
+    let known = migrations.last().map_or(0, |(version, _)| *version);
+    if let Some(&found) = applied.iter().max().filter(|found| **found > known) {
+        return Err(StoreError::SchemaTooNew { found, known });
+    }
+    let missing: Vec<_> = migrations.iter().filter(|(version, _)| !applied.contains(version)).collect();
+    for (version, sql) in &missing {
+        connection.script(sql).await?;
+        connection.execute("INSERT INTO longarm_migrations (version) VALUES ($1)", &[version]).await?;
+    }
+    connection.commit().await?;
+    if !missing.is_empty() {
+        tracing::info!("migrated the schema to version {known}");
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::try_join_all;
+
+    use super::*;
+    use crate::testing::{TestDb, empty_database};
+    use crate::{DatabaseSettings, Store};
+
+    #[test]
+    fn migrations_are_in_order() {
+        assert!(MIGRATIONS.is_sorted_by(|a, b| a.0 < b.0));
+    }
+
+    #[tokio::test]
+    async fn replicas_that_start_together_migrate_once() {
+        let (url, settings) = (empty_database().await, DatabaseSettings::default());
+        let stores = try_join_all((0..6).map(|_| Store::connect(&url, &settings))).await.unwrap();
+        let sql = "SELECT count(*), count(DISTINCT applied_at) FROM longarm_migrations";
+        let row = stores[0].query_one("count", sql, &[]).await.unwrap();
+        assert_eq!((row.get::<_, i64>(0), row.get::<_, i64>(1)), (MIGRATIONS.len() as i64, 1));
+    }
+
+    #[tokio::test]
+    async fn a_schema_from_a_newer_release_is_refused() {
+        let db = TestDb::new().await;
+        apply(db.store.database(), &[(9000, "SELECT")]).await.unwrap();
+        let error = run(db.store.database()).await.unwrap_err();
+        assert!(matches!(error, StoreError::SchemaTooNew { found: 9000, .. }), "{error}");
+    }
+
+    #[tokio::test]
+    async fn a_failed_migration_leaves_nothing_behind() {
+        let db = TestDb::new().await;
+        let steps = [(9000, "CREATE TABLE half (n int)"), (9001, "SELECT 1 / 0")];
+        apply(db.store.database(), &steps).await.unwrap_err();
+        apply(db.store.database(), &steps[..1]).await.unwrap();
+    }
+}
