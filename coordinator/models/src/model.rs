@@ -1,0 +1,186 @@
+//! One model: sends it a request, reads the stream, and tries again where that may help.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use longarm_http::Retry;
+use reqwest::Method;
+use serde_json::Value;
+
+use crate::{
+    Fault, Message, ModelConfig, ModelError, Reply, Request, Usage,
+    endpoint::{self, Endpoint},
+    failure::Failure,
+    wire::{self, Reader, Target},
+};
+
+/// Progress on a reply, for showing. The [`Reply`] that follows is the one to keep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delta<'a> {
+    Text(&'a str),
+    /// The try failed: discard its text. Another follows after `wait`.
+    Restart {
+        reason: &'a str,
+        wait: Duration,
+    },
+}
+
+#[derive(Clone)]
+pub struct Model(Arc<Inner>);
+
+struct Inner {
+    id: String,
+    endpoint: Endpoint,
+    config: ModelConfig,
+    /// Marks this model's replies, so that it alone is sent their native blocks.
+    origin: String,
+}
+
+impl Model {
+    pub(crate) fn new(id: String, endpoint: Endpoint, config: ModelConfig) -> Self {
+        let origin = format!("{} {endpoint} {id}", endpoint.api);
+        Self(Arc::new(Inner { id, endpoint, config, origin }))
+    }
+
+    /// Its name at the provider.
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    pub fn supports_vision(&self) -> bool {
+        self.0.config.supports_vision.unwrap_or(self.0.endpoint.provider.is_some_and(|it| it.vision))
+    }
+
+    pub fn context_tokens(&self) -> Option<u32> {
+        self.0.config.context_tokens
+    }
+
+    /// What `usage` cost, if the model has a `price`.
+    pub fn cost(&self, usage: &Usage) -> Option<f64> {
+        self.0.config.price.map(|price| price.of(usage))
+    }
+
+    /// Asks for one reply. Dropping the future closes the stream, which stops the model.
+    pub async fn complete(
+        &self,
+        request: Request<'_>,
+        mut on_delta: impl FnMut(Delta<'_>) + Send,
+    ) -> Result<Reply, ModelError> {
+        let retry = Retry { attempts: self.0.config.retries.saturating_add(1), ..Retry::default() };
+        let mut with_native = true;
+        let mut tries = 0;
+        loop {
+            tries += 1;
+            let body = self.body(request, with_native);
+            let failure = match self.try_once(&body, &mut |text| on_delta(Delta::Text(text))).await {
+                Ok(reply) => {
+                    self.warn_if_cut(request, &reply.usage);
+                    return Ok(reply);
+                }
+                Err(failure) => failure,
+            };
+            // A signature is tied to all that came before it. Once that has changed, the history is
+            // only accepted without its thinking.
+            let wait = if failure.stale_blocks && std::mem::take(&mut with_native) {
+                Some(Duration::ZERO)
+            } else {
+                retry.delay(tries, failure.retry_after).filter(|_| failure.transient)
+            };
+            let Some(wait) = wait else { return Err(self.explain(&failure, tries)) };
+            let reason =
+                format!("the model {}: {}", failure.fault.summary(), self.0.endpoint.detail(&failure));
+            tracing::warn!(model = self.id(), ?wait, "{reason}; trying again");
+            on_delta(Delta::Restart { reason: &reason, wait });
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    /// Checks that the server answers and takes the key, without spending tokens.
+    ///
+    /// Listings omit aliases and some servers have none, so the model's name is not checked.
+    pub async fn check(&self) -> Result<(), ModelError> {
+        match self.0.endpoint.list().await {
+            Err(failure) if !matches!(failure.fault, Fault::NotFound | Fault::Rejected) => {
+                Err(self.explain(&failure, 1))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn body(&self, request: Request<'_>, with_native: bool) -> Value {
+        let Inner { id, endpoint, config, origin } = &*self.0;
+        let target = Target { model: id, provider: endpoint.provider, config };
+        let steps = wire::replay(request.messages, origin, with_native, self.supports_vision());
+        let mut body = wire::of(endpoint.api).body(&target, request.system, request.tools, &steps);
+        if let Value::Object(fields) = &mut body {
+            fields.extend(config.extra_body.clone());
+            fields.retain(|_, value| !value.is_null());
+        }
+        body
+    }
+
+    async fn try_once(&self, body: &Value, on_text: &mut (dyn FnMut(&str) + Send)) -> Result<Reply, Failure> {
+        let Inner { endpoint, origin, .. } = &*self.0;
+        let api = wire::of(endpoint.api);
+        let request = endpoint.request(Method::POST, api.path()).json(body);
+        let mut response = self.in_time(endpoint::send(request)).await?;
+        let mut reader = Reader::new(api.decoder());
+        while !reader.is_done() {
+            match self.in_time(async { response.chunk().await.map_err(Failure::transport) }).await {
+                Ok(Some(chunk)) => reader.push(&chunk, on_text)?,
+                Ok(None) => break,
+                // Only the token counts are still to come, and they are not worth a second reply.
+                Err(_) if reader.has_stopped() => break,
+                Err(failure) => return Err(failure),
+            }
+        }
+        reader.finish(origin, on_text)
+    }
+
+    async fn in_time<T>(&self, step: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        let seconds = self.0.config.timeout;
+        let silent = |_| Failure::new(Fault::Silent, format!("it sent nothing for {seconds} s"));
+        tokio::time::timeout(Duration::from_secs(seconds), step).await.map_err(silent)?
+    }
+
+    fn explain(&self, failure: &Failure, tries: u32) -> ModelError {
+        self.0.endpoint.explain(&format!("the model {:?}", self.id()), failure, tries)
+    }
+
+    fn warn_if_cut(&self, request: Request<'_>, usage: &Usage) {
+        if seems_cut(request, usage) {
+            tracing::warn!(
+                model = self.id(),
+                tokens_read = usage.input_tokens,
+                "the server seems to have dropped part of the prompt to fit its context window; \
+                 for Ollama, raise OLLAMA_CONTEXT_LENGTH"
+            );
+        }
+    }
+}
+
+/// Some servers drop old messages without a word. A token is about four bytes of text, so a count
+/// far below that gives them away.
+fn seems_cut(request: Request<'_>, usage: &Usage) -> bool {
+    const SMALLEST_WINDOW: u64 = 1024;
+    const MOST_BYTES_IN_A_TOKEN: u64 = 10;
+    let texts = request.messages.iter().map(|message| match message {
+        Message::User { text, .. } => text.len(),
+        Message::Assistant(reply) => reply.text.len(),
+        Message::Result(result) => result.text.len(),
+    });
+    let bytes = (request.system.len() + texts.sum::<usize>()) as u64;
+    (SMALLEST_WINDOW..bytes / MOST_BYTES_IN_A_TOKEN).contains(&usage.input_tokens)
+}
+
+impl fmt::Display for Model {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Inner { id, endpoint, .. } = &*self.0;
+        write!(formatter, "{id} ({} at {endpoint})", endpoint.api)
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}

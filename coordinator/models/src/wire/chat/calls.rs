@@ -1,0 +1,86 @@
+//! Joins the pieces of streamed tool calls, on servers where `index` and `id` cannot be relied on.
+
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value};
+
+use crate::wire::{arguments_text, draft::RawCall, text};
+
+#[derive(Default)]
+pub(super) struct Calls(Vec<Partial>);
+
+#[derive(Default)]
+struct Partial {
+    index: Option<u64>,
+    call: RawCall,
+    /// Fields of the server's own, such as Gemini's signature.
+    extra: Map<String, Value>,
+}
+
+impl Calls {
+    /// Takes one entry of `tool_calls`. It is `whole` where the server did not stream.
+    pub fn push(&mut self, entry: &Value, whole: bool) {
+        let function = &entry["function"];
+        let mut extra = entry.as_object().cloned().unwrap_or_default();
+        extra.retain(|key, value| !value.is_null() && !["index", "id", "type", "function"].contains(&&**key));
+        let call = RawCall {
+            id: text(&entry["id"]).to_owned(),
+            name: text(&function["name"]).to_owned(),
+            arguments: arguments_text(&function["arguments"]),
+        };
+        let piece = Partial { index: entry["index"].as_u64(), call, extra };
+        match self.candidate(&piece).filter(|&at| !whole && !self.0[at].is_ended_by(&piece.call)) {
+            Some(at) => self.0[at].extend(piece),
+            None => self.0.push(piece),
+        }
+    }
+
+    /// Each call with its extra fields.
+    pub fn finish(self) -> impl Iterator<Item = (RawCall, Map<String, Value>)> {
+        let calls = self.0.into_iter().filter(|it| !it.call.name.is_empty() || !it.call.arguments.is_empty());
+        calls.map(|partial| (partial.call, partial.extra))
+    }
+
+    /// The call that a piece would go on with.
+    fn candidate(&self, piece: &Partial) -> Option<usize> {
+        let at_index = |it: &Partial| piece.index.is_none() || it.index == piece.index;
+        let has_id = |it: &Partial| !piece.call.id.is_empty() && it.call.id == piece.call.id;
+        let last =
+            self.0.len().checked_sub(1).filter(|_| piece.call.name.is_empty() && piece.call.id.is_empty());
+        let calls = || self.0.iter();
+        calls().rposition(|it| at_index(it) && has_id(it)).or_else(|| calls().rposition(at_index)).or(last)
+    }
+}
+
+impl Partial {
+    /// Whether `piece` opens another call. Some servers repeat the name and id in every piece.
+    fn is_ended_by(&self, piece: &RawCall) -> bool {
+        let call = &self.call;
+        if piece.name.is_empty() || call.name.is_empty() {
+            return false;
+        }
+        let other_id = !piece.id.is_empty() && !call.id.is_empty() && piece.id != call.id;
+        let more_arguments = !piece.arguments.trim().is_empty() && piece.arguments != call.arguments;
+        other_id || piece.name != call.name || more_arguments && self.is_whole()
+    }
+
+    fn extend(&mut self, piece: Partial) {
+        let RawCall { id, name, arguments } = piece.call;
+        // Some servers send `{}` before the real arguments, and some end by sending them all again.
+        if self.call.arguments == "{}" && !arguments.trim().is_empty() {
+            self.call.arguments = arguments;
+        } else if arguments != self.call.arguments || !self.is_whole() {
+            self.call.arguments.push_str(&arguments);
+        }
+        for (field, value) in [(&mut self.call.id, id), (&mut self.call.name, name)] {
+            if field.is_empty() {
+                *field = value;
+            }
+        }
+        self.extra.extend(piece.extra);
+    }
+
+    fn is_whole(&self) -> bool {
+        let arguments = self.call.arguments.trim_end();
+        arguments.ends_with('}') && serde_json::from_str::<IgnoredAny>(arguments).is_ok()
+    }
+}
