@@ -29,7 +29,8 @@ const POLL: Duration = Duration::from_millis(10);
 /// Recovery after a crash replays the write-ahead log, which takes a while on a slow disk.
 const START_LIMIT: Duration = Duration::from_secs(120);
 const STOP_LIMIT: Duration = Duration::from_secs(20);
-const MAX_LOG_BYTES: u64 = 8 << 20;
+
+pub(super) const LOG: &str = "postgres.log";
 
 const SETTINGS: &[&str] = &[
     "listen_addresses=",
@@ -47,6 +48,8 @@ const SETTINGS: &[&str] = &[
 
 pub(crate) struct Cluster {
     folder: PathBuf,
+    /// Stays with this folder even if it is deleted, and another server takes its path.
+    handle: File,
     password: Secret,
     durable: bool,
     /// The server, if this process started it rather than adopted it.
@@ -64,7 +67,8 @@ impl Cluster {
         let file = folder.join("password");
         let password =
             longarm_config::read_or_create_private(&file, || hex::encode(random)).could_not("read", &file)?;
-        Ok(Self { folder: folder.to_owned(), password, durable: true, child: None })
+        let handle = File::open(folder).could_not("open", folder)?;
+        Ok(Self { folder: folder.to_owned(), handle, password, durable: true, child: None })
     }
 
     /// For tests: never waits for the disk, and takes many connections.
@@ -78,11 +82,6 @@ impl Cluster {
         Ok(DatabaseUrl::embedded(&socket_folder, folder, self.password.expose())?)
     }
 
-    /// The major version that made the data, if there is any.
-    pub(super) fn data_version(&self) -> Option<u32> {
-        fs::read_to_string(self.folder.join("data/PG_VERSION")).ok()?.trim().parse().ok()
-    }
-
     /// Adopts the running server or starts one, making the data first if need be.
     pub(crate) fn ensure_running(&mut self, programs: &Programs) -> Result<(), EmbeddedError> {
         let (deadline, mut started) = (Instant::now() + START_LIMIT, false);
@@ -92,6 +91,8 @@ impl Cluster {
                 None => sleep(POLL),
                 Some(_) if started => return Err(self.failure("did not start")),
                 Some(claim) => {
+                    // A folder that was deleted meanwhile must not be made anew.
+                    self.pinned().join("password").metadata().could_not("find", &self.folder)?;
                     if !self.folder.join("data").exists() {
                         self.initialise(programs, &claim)?;
                     }
@@ -125,7 +126,7 @@ impl Cluster {
 
     /// The folder's lock, unless a PostgreSQL process holds it.
     fn claim(&mut self) -> Result<Option<File>, EmbeddedError> {
-        let folder = File::open(&self.folder).could_not("open", &self.folder)?;
+        let folder = File::open(self.pinned()).could_not("open", &self.folder)?;
         self.child.take_if(|child| !matches!(child.try_wait(), Ok(None)));
         match folder.try_lock() {
             Ok(()) => Ok(Some(folder)),
@@ -136,7 +137,7 @@ impl Cluster {
 
     /// The server's main process, and whether it takes connections.
     fn postmaster(&self) -> Option<(Pid, bool)> {
-        let text = fs::read_to_string(self.folder.join("data/postmaster.pid")).ok()?;
+        let text = fs::read_to_string(self.pinned().join("data/postmaster.pid")).ok()?;
         let pid = Pid::from_raw(text.lines().next()?.parse().ok().filter(|pid| *pid > 0)?)?;
         is_postgres(pid).then(|| (pid, text.lines().nth(7).is_some_and(|status| status.trim() == "ready")))
     }
@@ -191,9 +192,6 @@ impl Cluster {
     /// A program that holds the lock, writes to the log, and sees none of the coordinator's secrets.
     fn command(&self, program: &Path, account: Account, claim: &File) -> Result<Command, EmbeddedError> {
         let path = self.log();
-        if path.metadata().is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
-            let _ = fs::rename(&path, path.with_extension("log.1"));
-        }
         let log =
             File::options().create(true).append(true).mode(0o600).open(&path).could_not("open", &path)?;
         let mut command = Command::new("/bin/sh");
@@ -212,8 +210,12 @@ impl Cluster {
         if has_proc() { format!("/proc/self/fd/{descriptor}").into() } else { self.folder.clone() }
     }
 
+    fn pinned(&self) -> PathBuf {
+        self.path_through(self.handle.as_raw_fd())
+    }
+
     fn log(&self) -> PathBuf {
-        self.folder.join("postgres.log")
+        self.folder.join(LOG)
     }
 
     fn failure(&self, what: &'static str) -> EmbeddedError {
@@ -222,6 +224,11 @@ impl Cluster {
         let tail = format!("  {}", lines[lines.len().saturating_sub(6)..].join("\n  "));
         EmbeddedError::Failed { what, log: self.log(), tail }
     }
+}
+
+/// The major version that made the cluster's data, if there is any.
+pub(super) fn data_version(folder: &Path) -> Option<u32> {
+    fs::read_to_string(folder.join("data/PG_VERSION")).ok()?.trim().parse().ok()
 }
 
 fn has_proc() -> bool {

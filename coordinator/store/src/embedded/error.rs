@@ -35,6 +35,19 @@ pub enum EmbeddedError {
     )]
     Download(String),
 
+    #[error(
+        "PostgreSQL is not installed, and longarm has no download of it for this platform\n  \
+         Install PostgreSQL 14 or newer with the system's package manager, or set `database_url`."
+    )]
+    NoDownload,
+
+    #[error(
+        "the PostgreSQL that was downloaded to {} does not run: it needs glibc, and a file system \
+         that allows programs\n  \
+         Install PostgreSQL with the system's package manager, or set `database_url`.", .0.display()
+    )]
+    DoesNotRun(PathBuf),
+
     #[error(transparent)]
     Store(#[from] crate::StoreError),
 }

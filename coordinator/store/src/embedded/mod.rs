@@ -2,10 +2,12 @@
 
 mod account;
 mod cluster;
+mod conda;
 mod error;
+mod install;
 mod programs;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub(crate) use cluster::Cluster;
@@ -72,18 +74,67 @@ pub async fn stop_orphan(home: &Path) -> Result<bool, EmbeddedError> {
     .await
 }
 
-async fn programs(home: &Path, settings: &DatabaseSettings) -> Result<Programs, EmbeddedError> {
+/// Installs PostgreSQL if [`Embedded::start`] would have to, showing progress on this process's terminal.
+pub async fn prepare(home: &Path, settings: &DatabaseSettings) -> Result<(), EmbeddedError> {
+    programs(home, settings).await.map(drop)
+}
+
+/// The server's log.
+pub fn log_file(home: &Path) -> PathBuf {
+    home.join(FOLDER).join(cluster::LOG)
+}
+
+/// Says which PostgreSQL the home folder uses, or will. It changes nothing.
+pub async fn describe(home: &Path, settings: &DatabaseSettings) -> Result<String, EmbeddedError> {
+    Ok(match choose(home, settings).await? {
+        Choice::Found(found) => {
+            format!("embedded PostgreSQL {} from {}", found.major, found.folder.display())
+        }
+        Choice::Download(_) => {
+            format!("embedded PostgreSQL {}, to be downloaded at the first start", install::MAJOR)
+        }
+    })
+}
+
+enum Choice {
+    Found(Programs),
+    /// To this folder.
+    Download(PathBuf),
+}
+
+async fn choose(home: &Path, settings: &DatabaseSettings) -> Result<Choice, EmbeddedError> {
     let (folder, chosen) = (home.join(FOLDER), settings.programs.clone());
     blocking(move || {
-        let major = Cluster::open(&folder)?.data_version();
+        let major = cluster::data_version(&folder);
+        let fitting = |folder: &Path| Programs::at(folder).filter(|found| found.fits(major));
         if let Some(folder) = chosen {
             let wanted = major.map_or(format!("{} or newer", programs::OLDEST), |major| major.to_string());
-            let found = Programs::at(&folder).filter(|found| found.fits(major));
-            return found.ok_or(EmbeddedError::WrongPrograms { folder, wanted });
+            return fitting(&folder)
+                .map(Choice::Found)
+                .ok_or(EmbeddedError::WrongPrograms { folder, wanted });
         }
-        Programs::on_system(major).ok_or(EmbeddedError::VersionMissing(major.unwrap_or(programs::OLDEST)))
+        // Data that downloaded programs made may use their extensions, so they stay ahead of the system's.
+        let prefix = install::prefix(&folder);
+        match (major.and_then(|_| fitting(&prefix.join("bin"))).or_else(|| Programs::on_system(major)), major)
+        {
+            (Some(found), _) => Ok(Choice::Found(found)),
+            (None, Some(major)) if major != install::MAJOR => Err(EmbeddedError::VersionMissing(major)),
+            (None, _) => Ok(fitting(&prefix.join("bin")).map_or(Choice::Download(prefix), Choice::Found)),
+        }
     })
     .await
+}
+
+async fn programs(home: &Path, settings: &DatabaseSettings) -> Result<Programs, EmbeddedError> {
+    let folder = home.join(FOLDER);
+    blocking(move || Cluster::open(&folder)).await?;
+    match choose(home, settings).await? {
+        Choice::Found(programs) => Ok(programs),
+        Choice::Download(prefix) => {
+            install::install(&prefix, &settings.download_url).await?;
+            blocking(move || Programs::at(&prefix.join("bin")).ok_or(EmbeddedError::DoesNotRun(prefix))).await
+        }
+    }
 }
 
 async fn supervise(
