@@ -1,0 +1,55 @@
+//! `longarm.yaml`. Each block's type belongs to the crate that uses it.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use jiff::tz::TimeZone;
+use longarm_config::{Secret, Source};
+use longarm_models::ModelsConfig;
+use longarm_store::DatabaseSettings;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The coordinator's settings.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// Where the coordinator takes connections.
+    pub listen: Listen,
+    /// A `postgres://` URL. Absent: an embedded PostgreSQL in the home folder.
+    pub database_url: Option<Secret>,
+    /// How PostgreSQL is used.
+    pub database: DatabaseSettings,
+    /// The owner's time zone, such as `Europe/Berlin`. Absent: the system's.
+    pub timezone: Option<String>,
+    /// Where a call runs when it names no executor: a name or a label selector. Absent: `local`, else the only one.
+    pub default_executor: Option<String>,
+    /// Models by name. A conversation uses `default` unless it names another.
+    pub models: ModelsConfig,
+}
+
+/// Addresses as `HOST:PORT`. Port 0 takes any free port.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Listen {
+    /// The HTTP API. Absent: `127.0.0.1:7420`, or `0.0.0.0:$PORT` under `longarm serve` where `PORT` is set.
+    pub http: Option<String>,
+    /// The port that executors dial. Absent: `127.0.0.1:7421`.
+    pub executors: Option<String>,
+}
+
+impl Config {
+    pub fn load(home: &Path) -> Result<Self> {
+        let mut config: Self = Source::coordinator(home).load()?;
+        config.database_url.take_if(|url| url.is_empty());
+        config.timezone()?;
+        Ok(config)
+    }
+
+    pub fn timezone(&self) -> Result<TimeZone> {
+        let Some(name) = &self.timezone else { return Ok(TimeZone::system()) };
+        TimeZone::get(name).map_err(|_| {
+            anyhow!("`timezone` is \"{name}\", which is not a known time zone\n  Use a name such as Europe/Berlin.")
+        })
+    }
+}

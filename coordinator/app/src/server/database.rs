@@ -1,0 +1,57 @@
+//! Reaches the configured database, or runs the embedded one.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use longarm_store::embedded::Embedded;
+use longarm_store::{DatabaseSettings, DatabaseUrl, Store, StoreError};
+use tokio::time::{Instant, sleep};
+
+use super::home::Home;
+use crate::config::Config;
+
+pub enum Database {
+    External(DatabaseUrl),
+    Embedded(Embedded),
+}
+
+impl Database {
+    pub async fn start(home: &Home, config: &Config) -> Result<Self> {
+        Ok(match &config.database_url {
+            Some(url) => Self::External(DatabaseUrl::parse(url.expose())?),
+            None => Self::Embedded(Embedded::start(home.path(), &config.database).await?),
+        })
+    }
+
+    /// Connects, allowing for a database that was started at the same moment as this process.
+    pub async fn connect(&self, settings: &DatabaseSettings) -> Result<Store> {
+        let url = match self {
+            Self::External(url) => url,
+            Self::Embedded(embedded) => embedded.url(),
+        };
+        let (deadline, mut warned) = (Instant::now() + settings.timeout(), false);
+        loop {
+            let cause = match Store::connect(url, settings).await {
+                Err(StoreError::Unavailable { cause, .. }) => cause,
+                other => return Ok(other?),
+            };
+            if Instant::now() >= deadline {
+                bail!(
+                    "the database at {url} is unavailable: {cause}\n  \
+                     Start PostgreSQL, or correct `database_url`. `database.timeout` is how long to wait for it."
+                );
+            }
+            if !std::mem::replace(&mut warned, true) {
+                tracing::warn!("waiting for the database at {url}: {cause}");
+            }
+            sleep(Duration::from_millis(250)).await;
+        }
+    }
+
+    pub async fn stop(self) -> Result<()> {
+        match self {
+            Self::External(_) => Ok(()),
+            Self::Embedded(embedded) => Ok(embedded.stop().await?),
+        }
+    }
+}

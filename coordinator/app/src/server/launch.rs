@@ -1,0 +1,112 @@
+//! Starts the home folder's server in the background, once, however many clients ask at the same time.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use tokio::process::Command;
+use tokio::time::{Instant, sleep};
+
+use super::home::{Home, POLL, Record, State};
+use super::logs;
+use super::serve::Started;
+use crate::config::Config;
+
+/// Covers a download of PostgreSQL by another client, and its recovery after a crash.
+const PATIENCE: Duration = Duration::from_secs(600);
+/// A wait longer than this is explained.
+const QUIET: Duration = Duration::from_secs(5);
+
+/// Why the running server is not the one that would start now.
+pub(super) fn outdated(home: &Home, record: &Record) -> Option<String> {
+    if record.version != env!("CARGO_PKG_VERSION") {
+        return Some(format!("the running server is another version, {}", record.version));
+    }
+    (record.config_changed != home.config_changed())
+        .then(|| "longarm.yaml has changed since the server started".to_owned())
+}
+
+/// Waits for a ready server, and returns whether this call had to start it.
+pub(super) async fn ready(home: &Home, how: Started) -> Result<(Record, bool)> {
+    if let State::Ready(record) = home.state()? {
+        return Ok((record, false));
+    }
+    // Of clients that arrive together, one starts the server and the rest then find it.
+    let mut wait = Wait::new(home);
+    let _turn = loop {
+        match home.lock("start.lock", Duration::ZERO).await? {
+            Some(turn) => break turn,
+            None => wait.a_little().await?,
+        }
+    };
+    loop {
+        match home.state()? {
+            State::Ready(record) => return Ok((record, false)),
+            State::Busy => wait.a_little().await?,
+            State::Stopped => return Ok((start(home, how).await?, true)),
+        }
+    }
+}
+
+async fn start(home: &Home, how: Started) -> Result<Record> {
+    // These two happen here, where there is a terminal for the error or the progress bar.
+    let config = Config::load(home.path())?;
+    if config.database_url.is_none() {
+        longarm_store::embedded::prepare(home.path(), &config.database).await?;
+    }
+    home.forget_server();
+    let (log, from) = logs::open(&home.log())?;
+    let mut server = Command::new(std::env::current_exe()?)
+        .args(["serve", "--started", how.word()])
+        .env("LONGARM_HOME", home.path())
+        .current_dir(home.path())
+        .stdin(Stdio::null())
+        .stdout(log.try_clone()?)
+        .stderr(log)
+        .spawn()
+        .context("could not start the server")?;
+    let mut wait = Wait::new(home);
+    loop {
+        let exit = server.try_wait()?;
+        match (home.state()?, exit) {
+            (State::Ready(record), _) => return Ok(record),
+            (State::Stopped, Some(exit)) => {
+                let reason =
+                    logs::failure(&home.log(), from).unwrap_or_else(|| format!("it ended with {exit}"));
+                return Err(anyhow!(
+                    "the server did not start: {reason}\n  Its log is {}.",
+                    home.log().display()
+                ));
+            }
+            _ => wait.a_little().await?,
+        }
+    }
+}
+
+struct Wait<'a> {
+    home: &'a Home,
+    since: Instant,
+    explained: bool,
+}
+
+impl<'a> Wait<'a> {
+    fn new(home: &'a Home) -> Self {
+        Self { home, since: Instant::now(), explained: false }
+    }
+
+    async fn a_little(&mut self) -> Result<()> {
+        let (waited, log) = (self.since.elapsed(), self.home.log());
+        if waited > PATIENCE {
+            bail!(
+                "the server is not ready after {} s\n  See {}, or run `longarm down`.",
+                waited.as_secs(),
+                log.display()
+            );
+        }
+        if waited > QUIET && !std::mem::replace(&mut self.explained, true) {
+            eprintln!("Waiting for the server to start. Its log is {}.", log.display());
+        }
+        sleep(POLL).await;
+        Ok(())
+    }
+}

@@ -1,0 +1,14 @@
+//! The coordinator as a process: running it, starting and stopping it in the background, and checking on it.
+
+mod database;
+pub mod down;
+mod endpoint;
+mod home;
+mod launch;
+mod listen;
+mod logs;
+pub mod serve;
+mod services;
+pub mod up;
+
+pub use endpoint::{Endpoint, endpoint};

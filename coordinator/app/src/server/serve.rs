@@ -1,0 +1,158 @@
+//! `longarm serve`: the coordinator's life, from taking the home folder to handing its work over.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::database::Database;
+use super::home::{Claim, Home, Record, State, variable};
+use super::services::{Inputs, Services};
+use super::{listen, logs};
+use crate::config::Config;
+
+/// Stopping in good order is a courtesy to peers and clients: nothing is lost without it.
+const STOP_LIMIT: Duration = Duration::from_secs(10);
+const HOUSEKEEPING: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(long, hide = true, value_enum, default_value_t = Started::Directly)]
+    started: Started,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub(super) enum Started {
+    Directly,
+    /// In the background, by `longarm up`.
+    Up,
+    /// In the background, by a command that needs a server.
+    OnDemand,
+}
+
+impl Started {
+    pub(super) fn word(self) -> &'static str {
+        match self {
+            Self::Directly => "directly",
+            Self::Up => "up",
+            Self::OnDemand => "on-demand",
+        }
+    }
+}
+
+pub async fn run(Args { started }: Args) -> Result<ExitCode> {
+    if started != Started::Directly {
+        // Leaves the terminal, whose Ctrl-C and hang-up are not meant for the server.
+        let _ = rustix::process::setsid();
+    }
+    longarm_telemetry::init();
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let stop = CancellationToken::new();
+    let signals = async {
+        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        stop.cancel();
+        // Only Ctrl-C hurries it: a second SIGTERM is more often a script than a decision.
+        interrupt.recv().await;
+    };
+    tokio::select! {
+        result = serve(started, &stop) => result.map(|()| ExitCode::SUCCESS),
+        () = signals => std::process::exit(130),
+    }
+}
+
+async fn serve(started: Started, stop: &CancellationToken) -> Result<()> {
+    let home = Home::locate()?;
+    let config_changed = home.config_changed();
+    let mut config = Config::load(home.path())?;
+    if started == Started::Directly {
+        honour_hosting_variables(&mut config)?;
+    }
+    let claim = claim(&home, &config, started).await?;
+    let inputs = Inputs::gather(&home, &config, claim.is_some(), started == Started::OnDemand).await?;
+
+    if config.database_url.is_none() {
+        let install = longarm_store::embedded::prepare(home.path(), &config.database);
+        let Some(()) = stop.run_until_cancelled(install).await.transpose()? else { return Ok(()) };
+    }
+    let database = Database::start(&home, &config).await?;
+    let served = async {
+        let start = async {
+            Services::start(&home, &config, inputs, database.connect(&config.database).await?).await
+        };
+        let Some(mut services) = stop.run_until_cancelled(start).await.transpose()? else { return Ok(()) };
+        let (url, executors) = (listen::local_url(services.http), services.executors.to_string());
+        tracing::info!(
+            "longarm {} is ready at {url}, and takes executors at {executors}",
+            env!("CARGO_PKG_VERSION")
+        );
+        if let Some(claim) = &claim {
+            claim.announce(&Record {
+                url,
+                executors,
+                version: env!("CARGO_PKG_VERSION").into(),
+                config_changed,
+            })?;
+        }
+        let outcome = tokio::select! {
+            () = stop.cancelled() => Ok(()),
+            error = services.failed() => Err(error),
+            error = keep_house(&home, claim.as_ref()) => Err(error),
+        };
+        tracing::info!("stopping");
+        claim.iter().for_each(Claim::withdraw);
+        if timeout(STOP_LIMIT, services.stop()).await.is_err() {
+            tracing::warn!("gave up on handing work over after {} s", STOP_LIMIT.as_secs());
+        }
+        outcome
+    };
+    let served = served.await;
+    let stopped = database.stop().await;
+    served.and(stopped)
+}
+
+/// Hosting platforms set these two. In a developer's shell they belong to some other application, which
+/// is why a server that starts in the background leaves them alone.
+fn honour_hosting_variables(config: &mut Config) -> Result<()> {
+    config.database_url = config.database_url.take().or_else(|| variable("DATABASE_URL"));
+    if let (None, Some(port)) = (&config.listen.http, variable("PORT")) {
+        let Ok(port) = port.expose().parse::<u16>() else {
+            bail!(
+                "PORT is \"{}\", which is not a port number\n  Unset it, or set `listen.http`.",
+                port.expose()
+            );
+        };
+        config.listen.http = Some(format!("0.0.0.0:{port}"));
+    }
+    Ok(())
+}
+
+/// A replica that keeps nothing in the home folder can share it with others, or have it read-only.
+async fn claim(home: &Home, config: &Config, started: Started) -> Result<Option<Claim>> {
+    let needed = config.database_url.is_none() || started != Started::Directly;
+    // A predecessor that is stopping is worth the wait.
+    let patience = if needed && matches!(home.state(), Ok(State::Busy)) { 20 } else { 1 };
+    match home.claim(Duration::from_secs(patience)).await {
+        Ok(None) | Err(_) if !needed => Ok(None),
+        Ok(None) => bail!(
+            "longarm is already running in {}{}\n  \
+             Stop it with `longarm down`, or set LONGARM_HOME to another folder.",
+            home.path().display(),
+            home.owner().map(|owner| format!(" as process {}", owner.pid)).unwrap_or_default(),
+        ),
+        claimed => claimed,
+    }
+}
+
+/// Bounds the logs. It returns only if the home folder is gone.
+async fn keep_house(home: &Home, claim: Option<&Claim>) -> anyhow::Error {
+    let Some(claim) = claim else { return std::future::pending().await };
+    while !claim.is_void() {
+        let files = [home.log(), longarm_store::embedded::log_file(home.path())];
+        let _ = tokio::task::spawn_blocking(move || files.map(|file| logs::trim(&file))).await;
+        sleep(HOUSEKEEPING).await;
+    }
+    anyhow!("the home folder {} was deleted", home.path().display())
+}

@@ -1,0 +1,23 @@
+//! `longarm up`: starts the server in the background.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::home::Home;
+use super::launch;
+use super::serve::Started;
+
+pub async fn run() -> Result<ExitCode> {
+    let home = Home::locate()?;
+    let (record, started) = launch::ready(&home, Started::Up).await?;
+    if started {
+        eprintln!("longarm is running at {}. Its log is {}.", record.url, home.log().display());
+        return Ok(ExitCode::SUCCESS);
+    }
+    eprintln!("longarm was already running at {}.", record.url);
+    if let Some(reason) = launch::outdated(&home, &record) {
+        eprintln!("note: {reason}. Restart it with `longarm down && longarm up`.");
+    }
+    Ok(ExitCode::SUCCESS)
+}
