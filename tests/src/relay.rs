@@ -1,0 +1,123 @@
+//! A TCP relay between loopback ports, which a test can cut or silence.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
+
+use anyhow::Result;
+use tokio::{
+    io::{self, AsyncReadExt, AsyncWriteExt},
+    net::{
+        TcpListener, TcpStream,
+        tcp::{ReadHalf, WriteHalf},
+    },
+    sync::watch,
+    task::JoinSet,
+};
+
+/// Dropping it closes its port and its connections.
+pub struct Relay {
+    port: u16,
+    state: watch::Sender<State>,
+    carried: Arc<AtomicU64>,
+    _task: JoinSet<()>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct State {
+    frozen: bool,
+    cuts: u64,
+}
+
+impl Relay {
+    /// Leads from a free port to `target`.
+    pub async fn start(target: u16) -> Result<Self> {
+        Self::on(TcpListener::bind("127.0.0.1:0").await?, target)
+    }
+
+    pub(crate) fn on(listener: TcpListener, target: u16) -> Result<Self> {
+        let port = listener.local_addr()?.port();
+        let (state, carried) = (watch::Sender::new(State::default()), Arc::default());
+        let mut task = JoinSet::new();
+        task.spawn(accept(listener, target, state.subscribe(), Arc::clone(&carried)));
+        Ok(Self { port, state, carried, _task: task })
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// Closes the connections that are open now. New ones are still taken.
+    pub fn cut(&self) {
+        self.state.send_modify(|state| state.cuts += 1);
+    }
+
+    /// Passes nothing on, not even a close, until [`Self::thaw`].
+    pub fn freeze(&self) {
+        self.state.send_modify(|state| state.frozen = true);
+    }
+
+    pub fn thaw(&self) {
+        self.state.send_modify(|state| state.frozen = false);
+    }
+
+    /// The bytes passed on so far, in both directions.
+    pub fn carried(&self) -> u64 {
+        self.carried.load(Ordering::Relaxed)
+    }
+}
+
+async fn accept(listener: TcpListener, target: u16, state: watch::Receiver<State>, carried: Arc<AtomicU64>) {
+    let mut connections = JoinSet::new();
+    while let Ok((near, _)) = listener.accept().await {
+        while connections.try_join_next().is_some() {}
+        let (state, carried) = (state.clone(), carried.clone());
+        let cuts = state.borrow().cuts;
+        connections.spawn(async move {
+            let mut changes = state.clone();
+            tokio::select! {
+                _ = carry(near, target, &state, &carried) => {}
+                _ = changes.wait_for(|state| state.cuts != cuts) => {}
+            }
+        });
+    }
+}
+
+async fn carry(
+    mut near: TcpStream,
+    target: u16,
+    state: &watch::Receiver<State>,
+    carried: &AtomicU64,
+) -> io::Result<()> {
+    thawed(state).await;
+    let mut far = TcpStream::connect(("127.0.0.1", target)).await?;
+    near.set_nodelay(true)?;
+    far.set_nodelay(true)?;
+    let ((from_near, to_near), (from_far, to_far)) = (near.split(), far.split());
+    tokio::try_join!(copy(from_near, to_far, state, carried), copy(from_far, to_near, state, carried))
+        .map(drop)
+}
+
+async fn copy(
+    mut from: ReadHalf<'_>,
+    mut to: WriteHalf<'_>,
+    state: &watch::Receiver<State>,
+    carried: &AtomicU64,
+) -> io::Result<()> {
+    let mut buffer = vec![0; 64 << 10];
+    loop {
+        let read = from.read(&mut buffer).await;
+        thawed(state).await;
+        let length = read?;
+        if length == 0 {
+            return to.shutdown().await;
+        }
+        to.write_all(&buffer[..length]).await?;
+        carried.fetch_add(length as u64, Ordering::Relaxed);
+    }
+}
+
+async fn thawed(state: &watch::Receiver<State>) {
+    _ = state.clone().wait_for(|state| !state.frozen).await;
+}
