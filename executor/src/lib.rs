@@ -1,1 +1,3 @@
 //! Runs shell, file and code tools for a coordinator, under the machine owner's policy.
+
+pub mod sandbox;

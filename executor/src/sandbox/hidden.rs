@@ -1,0 +1,61 @@
+//! Which paths are hidden from a workspace. Commands and file tools get the same answer.
+
+use std::path::{Path, PathBuf};
+
+/// The paths that one workspace may not see or change. All are absolute and free of symlinks.
+#[derive(Clone, Debug, Default)]
+pub struct Hidden {
+    pub(super) hidden: Vec<PathBuf>,
+    /// Shown even inside a hidden folder: the workspace, and what the owner opened.
+    pub(super) opened: Vec<PathBuf>,
+    /// Readable, and never writable.
+    pub(super) protected: Vec<PathBuf>,
+}
+
+impl Hidden {
+    pub fn of(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        Self { hidden: paths.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.hidden
+    }
+
+    /// Whether `path` may be neither read nor written. The rule nearest to it decides, and hiding
+    /// wins a tie.
+    pub fn covers(&self, path: &Path) -> bool {
+        let nearest = |rules: &[PathBuf]| {
+            rules.iter().filter(|rule| path.starts_with(rule)).map(|rule| rule.as_os_str().len()).max()
+        };
+        nearest(&self.hidden).is_some_and(|hidden| Some(hidden) >= nearest(&self.opened))
+    }
+
+    /// Whether `path` may be read but not written.
+    pub fn protects(&self, path: &Path) -> bool {
+        self.protected.iter().any(|rule| path.starts_with(rule))
+    }
+
+    /// Whether moving or deleting `path` would take a hidden or protected path with it.
+    pub fn holds(&self, path: &Path) -> bool {
+        self.hidden.iter().chain(&self.protected).any(|rule| rule.starts_with(path) && rule.exists())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_nearest_rule_decides_and_hiding_wins_a_tie() {
+        let hidden = Hidden {
+            opened: vec!["/state/work/a".into(), "/keys".into()],
+            ..Hidden::of(["/state", "/state/work/a/.secret", "/keys"])
+        };
+        for path in ["/state", "/state/work/b/file", "/state/work/a/.secret/x", "/keys/id"] {
+            assert!(hidden.covers(Path::new(path)), "{path}");
+        }
+        for path in ["/", "/state2", "/state/work/a", "/state/work/a/.secrets"] {
+            assert!(!hidden.covers(Path::new(path)), "{path}");
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The boundary around commands.
+//!
+//! A workspace's sandbox is built once, as a [`Cell`] of open file descriptors. Each command's process
+//! joins it between `fork` and `exec`, which takes a few system calls. The runner stays outside.
+
+mod config;
+mod entry;
+mod error;
+mod hidden;
+mod hints;
+#[cfg(target_os = "linux")]
+mod linux;
+mod paths;
+mod scratch;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use config::SandboxConfig;
+pub use entry::{Cell, Entry, Launch, MAX_FDS};
+pub use error::SandboxError;
+pub use hidden::Hidden;
+pub use paths::Homes;
+use paths::PathRules;
+use scratch::Scratch;
+
+#[derive(Clone)]
+pub struct Sandbox(Arc<Inner>);
+
+struct Inner {
+    site: Arc<Site>,
+    backend: Backend,
+    open_to_writes: Vec<PathBuf>,
+}
+
+/// What every backend knows about this executor.
+struct Site {
+    config: SandboxConfig,
+    rules: PathRules,
+    scratch_root: PathBuf,
+}
+
+enum Backend {
+    Unconfined(Arc<Cell>),
+    #[cfg(target_os = "linux")]
+    Linux(Arc<linux::Cells>),
+}
+
+impl Sandbox {
+    /// Finds out what this system can enforce, and warns about what it cannot.
+    pub async fn start(config: &SandboxConfig, homes: Homes) -> Result<Self, SandboxError> {
+        let config = config.clone();
+        blocking(move || Self::new(config, &homes, std::env::home_dir().as_deref())).await
+    }
+
+    fn new(config: SandboxConfig, homes: &Homes, user_home: Option<&Path>) -> Result<Self, SandboxError> {
+        let rules = PathRules::new(&config, homes, user_home)?;
+        let scratch_root = paths::resolve(&homes.executor).join("scratch");
+        let site = Arc::new(Site { config, rules, scratch_root });
+        let (backend, lacking) = Backend::choose(&site);
+        let level = backend.level();
+        match lacking {
+            Some(lacking) if site.config.required => return Err(SandboxError::Incomplete { level, lacking }),
+            Some(lacking) => tracing::warn!("commands run at the sandbox level \"{level}\": {lacking}"),
+            None => {}
+        }
+        let mut open_to_writes = site.rules.writable.clone();
+        open_to_writes.extend(backend.has_own_tmp().then(|| PathBuf::from("/tmp")));
+        Ok(Self(Arc::new(Inner { site, backend, open_to_writes })))
+    }
+
+    /// What is really enforced: `landlock+mounts`, `mounts`, `landlock` or `none`.
+    pub fn level(&self) -> &'static str {
+        self.0.backend.level()
+    }
+
+    /// The folders besides its workspace in which a command may write freely.
+    pub fn open_to_writes(&self) -> &[PathBuf] {
+        &self.0.open_to_writes
+    }
+
+    /// What the file tools must refuse in `workspace`. This holds even with the sandbox off.
+    pub fn hidden(&self, workspace: &Path) -> Hidden {
+        self.0.site.rules.hidden_from(workspace)
+    }
+
+    /// The sandbox for a command with the environment `env`. `workspace` must be free of symlinks.
+    pub async fn prepare(
+        &self,
+        workspace: &Path,
+        read_only: bool,
+        env: &BTreeMap<String, String>,
+    ) -> Result<Arc<Cell>, SandboxError> {
+        match &self.0.backend {
+            Backend::Unconfined(_) if read_only => Err(SandboxError::ReadOnlyUnenforced),
+            Backend::Unconfined(cell) => Ok(Arc::clone(cell)),
+            #[cfg(target_os = "linux")]
+            Backend::Linux(cells) => cells.prepare(workspace, read_only, env).await,
+        }
+    }
+
+    /// Drops what was kept for a workspace that has been deleted.
+    pub async fn discard(&self, workspace: &Path) {
+        match &self.0.backend {
+            Backend::Unconfined(_) => {}
+            #[cfg(target_os = "linux")]
+            Backend::Linux(cells) => cells.forget(workspace),
+        }
+        let scratch = Scratch::of(&self.0.site.scratch_root, workspace);
+        let _ = tokio::task::spawn_blocking(move || scratch.remove()).await;
+    }
+
+    /// A hint to add to a failed command's result, given the end of its standard error.
+    pub fn explain(&self, stderr: &str) -> Option<&'static str> {
+        match self.0.backend {
+            Backend::Unconfined(_) => None,
+            _ => hints::explain(&self.0.site.config, stderr),
+        }
+    }
+}
+
+impl Backend {
+    /// The best that this system offers, and what that lacks.
+    fn choose(site: &Arc<Site>) -> (Self, Option<String>) {
+        let unconfined = |why: String| {
+            let lacking = format!("{why}, so they can read and change whatever this user can");
+            (Self::Unconfined(Arc::default()), Some(lacking))
+        };
+        if !site.config.enabled {
+            return unconfined("`sandbox.enabled` is false".into());
+        }
+        #[cfg(target_os = "linux")]
+        match linux::Cells::probe(Arc::clone(site)) {
+            Ok((cells, lacking)) => (Self::Linux(Arc::new(cells)), lacking),
+            Err(why) => unconfined(why),
+        }
+        #[cfg(not(target_os = "linux"))]
+        unconfined("the sandbox needs Linux".into())
+    }
+
+    fn level(&self) -> &'static str {
+        match self {
+            Self::Unconfined(_) => "none",
+            #[cfg(target_os = "linux")]
+            Self::Linux(cells) => cells.level(),
+        }
+    }
+
+    fn has_own_tmp(&self) -> bool {
+        match self {
+            Self::Unconfined(_) => false,
+            #[cfg(target_os = "linux")]
+            Self::Linux(cells) => cells.has_mounts(),
+        }
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, SandboxError> + Send + 'static,
+) -> Result<T, SandboxError> {
+    tokio::task::spawn_blocking(work).await.map_err(SandboxError::at("be prepared"))?
+}
