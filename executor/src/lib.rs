@@ -1,3 +1,4 @@
 //! Runs shell, file and code tools for a coordinator, under the machine owner's policy.
 
+pub mod policy;
 pub mod sandbox;

@@ -1,0 +1,129 @@
+//! Decides whether a command may run, must be approved, or is refused.
+//!
+//! The script is parsed with a bash grammar and every command in it is judged. What cannot be known
+//! before it runs is asked about. This guards against accidents: the boundary is the sandbox.
+
+mod builtins;
+mod commands;
+mod dangers;
+mod judge;
+mod lists;
+mod options;
+mod parse;
+mod pieces;
+#[cfg(test)]
+mod properties;
+mod redirects;
+mod script;
+#[cfg(test)]
+mod tests;
+mod variables;
+mod verdict;
+mod words;
+mod wrappers;
+
+use std::path::{Path, PathBuf};
+
+use judge::Judge;
+use lists::{DEFAULT_ALLOW, DEFAULT_DENY, Rule};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+pub use variables::changes_code;
+pub use verdict::Verdict;
+use words::Value;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    /// A program that is not on the allowlist needs approval.
+    #[default]
+    Allowlist,
+    /// Everything runs but what is denied.
+    FullAccess,
+}
+
+impl Mode {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Allowlist => "allowlist",
+            Self::FullAccess => "full-access",
+        }
+    }
+}
+
+/// The owner's `shell` settings.
+#[derive(Clone, Copy, Debug)]
+pub struct Rules<'a> {
+    pub mode: Mode,
+    /// Replaces the default allowlist.
+    pub allow: Option<&'a [String]>,
+    pub also_allow: &'a [String],
+    pub deny: &'a [String],
+    /// Without approvals, what would be asked about is denied.
+    pub approvals: bool,
+}
+
+/// Where a command would run. The paths are absolute.
+#[derive(Clone, Copy, Debug)]
+pub struct Place<'a> {
+    pub workspace: &'a Path,
+    pub directory: &'a Path,
+    /// Other folders that it may write to without asking.
+    pub scratch: &'a [PathBuf],
+}
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    mode: Mode,
+    allow: Vec<Rule>,
+    deny: Vec<Rule>,
+    approvals: bool,
+    home: Option<PathBuf>,
+}
+
+impl Policy {
+    pub fn new(rules: Rules) -> Self {
+        let base = match rules.allow {
+            Some(entries) => entries.iter().map(String::as_str).collect(),
+            None => DEFAULT_ALLOW.split_whitespace().collect::<Vec<_>>(),
+        };
+        let allow = base.into_iter().chain(rules.also_allow.iter().map(String::as_str));
+        let deny = DEFAULT_DENY.iter().copied().chain(rules.deny.iter().map(String::as_str));
+        Self {
+            mode: rules.mode,
+            allow: allow.filter_map(Rule::new).collect(),
+            deny: deny.filter_map(Rule::new).collect(),
+            approvals: rules.approvals,
+            home: std::env::home_dir(),
+        }
+    }
+
+    /// What the owner should be told at start.
+    pub fn warning(&self) -> Option<&'static str> {
+        (self.mode == Mode::FullAccess).then_some(
+            "`shell.mode` is full-access: any command that is not on the deny list runs without approval",
+        )
+    }
+
+    /// Judges a shell script.
+    pub fn judge(&self, command: &str, place: &Place) -> Verdict {
+        self.decide(place, |judge| judge.script(command))
+    }
+
+    /// Judges a program and its arguments, which no shell will read.
+    pub fn judge_words(&self, words: &[&str], place: &Place) -> Verdict {
+        self.decide(place, |judge| judge.run(&words.iter().copied().map(Value::exactly).collect::<Vec<_>>()))
+    }
+
+    fn decide(&self, place: &Place, examine: impl FnOnce(&mut Judge)) -> Verdict {
+        let mut judge = Judge::new(self, place);
+        examine(&mut judge);
+        match judge.findings.verdict() {
+            Verdict::Ask { .. } if self.mode == Mode::FullAccess => Verdict::Allow,
+            Verdict::Ask { reason, .. } if !self.approvals => Verdict::Deny {
+                reason: format!("{reason}, and this executor takes no approvals (`shell.approvals`)"),
+            },
+            verdict => verdict,
+        }
+    }
+}
