@@ -3,6 +3,7 @@
 //! [`Store`] is the one handle. Each subject adds its methods to it in a module of its own.
 
 mod connect;
+mod conversations;
 pub mod embedded;
 mod error;
 mod ids;
@@ -17,6 +18,7 @@ pub mod testing;
 mod vault;
 
 pub use connect::DatabaseUrl;
+pub use conversations::*;
 pub use error::StoreError;
 pub use ids::{ApprovalId, CallId, ConversationId, MessageId, ReplicaId, TurnId};
 pub use replicas::{Membership, Replica};

@@ -1,0 +1,139 @@
+//! Messages: accepting them, handing them to a turn, and listing them.
+
+use super::{faults::crash_point, text, words};
+use crate::{ConversationId, MessageId, Store, StoreError, TurnId, sql::Row};
+
+words!(Role {
+    User = "user",
+    Assistant = "assistant",
+    /// News from longarm itself, such as a process that ended.
+    System = "system",
+});
+
+#[derive(Clone, Copy, Debug)]
+pub struct NewMessage<'a> {
+    pub id: MessageId,
+    pub conversation: ConversationId,
+    pub role: Role,
+    pub text: &'a str,
+    /// A command has a turn to itself. Any other message joins the last turn, if that is still open.
+    pub command: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Posted {
+    /// Stored, now or by an earlier attempt, for this turn to read.
+    For(TurnId),
+    /// The id belongs to a message with other text.
+    Conflict,
+    NoConversation,
+    TooManyUnread,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoredMessage {
+    pub id: MessageId,
+    pub turn: TurnId,
+    pub ordinal: i64,
+    pub role: Role,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OpenTurn {
+    pub id: TurnId,
+    pub command: bool,
+    pub cancel_requested: bool,
+    pub unread: Vec<StoredMessage>,
+}
+
+/// What awaits a conversation's owner, all as of one moment.
+#[derive(Clone, Debug, Default)]
+pub struct Inbox {
+    /// Differs as soon as there is anything new.
+    pub signal: i64,
+    /// In the order in which they run.
+    pub turns: Vec<OpenTurn>,
+}
+
+fn message(row: &Row) -> StoredMessage {
+    StoredMessage {
+        id: row.get("id"),
+        turn: row.get("turn"),
+        ordinal: row.get("ordinal"),
+        role: row.get("role"),
+        text: text(row, "text").unwrap_or_default(),
+    }
+}
+
+impl Store {
+    /// Stores a message and makes its conversation due. A repeat names the same turn.
+    pub async fn post_message(&self, new: NewMessage<'_>, max_unread: u32) -> Result<Posted, StoreError> {
+        // The row lock orders this against the end of a turn, which is refused once the signal has moved.
+        const WAKE: &str = "UPDATE conversations
+            SET signal = signal + 1, due_at = least(due_at, now()), active_at = now() WHERE id = $1";
+        const LOOK: &str = "SELECT m.turn AS earlier, m.text = $3 AS same,
+                (SELECT count(*) FROM messages WHERE conversation = $1 AND unread) AS unread,
+                (SELECT CASE WHEN NOT command AND NOT cancel_requested THEN id END FROM turns
+                 WHERE conversation = $1 AND ended_at IS NULL ORDER BY ordinal DESC LIMIT 1) AS open
+            FROM (SELECT) one LEFT JOIN messages m ON m.id = $2";
+        const INSERT: &str = "WITH turn AS (
+                INSERT INTO turns (id, conversation, command) VALUES ($3, $1, $6) ON CONFLICT DO NOTHING)
+            INSERT INTO messages (id, conversation, turn, role, text, unread) VALUES ($2, $1, $3, $4, $5, true)";
+
+        let NewMessage { id, conversation, role, text, command } = new;
+        let tx = self.begin("store a message").await?;
+        if tx.execute(WAKE, &[&conversation]).await? == 0 {
+            return Ok(Posted::NoConversation);
+        }
+        let found = tx.query_one(LOOK, &[&conversation, &id, &text.as_bytes()]).await?;
+        if let Some(turn) = found.get("earlier") {
+            return Ok(if found.get("same") { Posted::For(turn) } else { Posted::Conflict });
+        }
+        if found.get::<_, i64>("unread") >= i64::from(max_unread) {
+            return Ok(Posted::TooManyUnread);
+        }
+        let turn = found.get::<_, Option<TurnId>>("open").filter(|_| !command).unwrap_or_else(TurnId::new);
+        tx.execute(INSERT, &[&conversation, &id, &turn, &role.as_str(), &text.as_bytes(), &command]).await?;
+        crash_point(tx.commit()).await?;
+        Ok(Posted::For(turn))
+    }
+
+    pub async fn inbox(&self, conversation: ConversationId) -> Result<Inbox, StoreError> {
+        const SQL: &str =
+            "SELECT c.signal, t.id AS turn, t.command, t.cancel_requested, m.id, m.ordinal, m.role, m.text
+            FROM conversations c
+            LEFT JOIN turns t ON t.conversation = c.id AND t.ended_at IS NULL
+            LEFT JOIN messages m ON m.conversation = c.id AND m.unread AND m.turn = t.id
+            WHERE c.id = $1 ORDER BY t.ordinal, m.ordinal";
+        let mut inbox = Inbox::default();
+        for row in self.query("read an inbox", SQL, &[&conversation]).await? {
+            inbox.signal = row.get("signal");
+            let Some(id) = row.get("turn") else { continue };
+            let unread = row.get::<_, Option<MessageId>>("id").map(|_| message(&row));
+            match inbox.turns.last_mut() {
+                Some(turn) if turn.id == id => turn.unread.extend(unread),
+                _ => inbox.turns.push(OpenTurn {
+                    id,
+                    command: row.get("command"),
+                    cancel_requested: row.get("cancel_requested"),
+                    unread: unread.into_iter().collect(),
+                }),
+            }
+        }
+        Ok(inbox)
+    }
+
+    /// Messages and replies whose ordinal is over `after`, oldest first.
+    pub async fn messages(
+        &self,
+        conversation: ConversationId,
+        after: i64,
+        limit: u32,
+    ) -> Result<Vec<StoredMessage>, StoreError> {
+        const SQL: &str = "SELECT id, turn, ordinal, role, text FROM messages
+            WHERE conversation = $1 AND ordinal > $2 ORDER BY ordinal LIMIT $3";
+        let rows = self.query("list messages", SQL, &[&conversation, &after, &i64::from(limit)]).await?;
+        Ok(rows.iter().map(message).collect())
+    }
+}
