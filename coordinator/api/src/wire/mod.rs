@@ -1,0 +1,53 @@
+//! The bodies of the API's requests and replies, shared by the server and the CLI.
+
+mod calls;
+mod conversations;
+mod exec;
+
+pub use calls::*;
+pub use conversations::*;
+pub use exec::*;
+use serde::{Deserialize, Serialize};
+
+/// An error, as RFC 9457 describes it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Problem {
+    pub title: String,
+    pub status: u16,
+    /// The cause, and on further lines the next step.
+    pub detail: String,
+}
+
+/// `GET /v1/status`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub version: String,
+    pub ready: bool,
+    pub uptime_seconds: u64,
+    pub replicas: usize,
+    /// Turns that this replica is working on.
+    pub active_turns: usize,
+    /// The default model, or none.
+    pub model: Option<String>,
+    /// The providers' key variables that the server was started with. Names only.
+    pub model_key_variables: Vec<String>,
+}
+
+/// `GET /v1/secrets`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Secrets {
+    pub secrets: Vec<SecretEntry>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SecretEntry {
+    pub name: String,
+    pub updated_at: jiff::Timestamp,
+}
+
+/// `PUT /v1/secrets/{name}`.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SecretValue {
+    pub value: String,
+}
