@@ -108,7 +108,7 @@ impl Endpoint {
         let cause =
             format!("{subject} at {self} {}{tries}: {}", failure.fault.summary(), self.detail(failure));
         let fix = match (failure.fault, failure.retry_after) {
-            (Fault::RateLimited | Fault::Server, Some(wait)) => {
+            (Fault::RateLimited | Fault::Server, Some(wait)) if wait.as_secs() > 0 => {
                 format!("It asks for a wait of {} s. Try again after that.", wait.as_secs())
             }
             (Fault::RateLimited | Fault::Server | Fault::Interrupted, _) => {

@@ -12,6 +12,8 @@ mod model;
 mod models;
 mod ollama;
 mod providers;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 pub use config::{Api, ModelConfig, ModelsConfig, Price};

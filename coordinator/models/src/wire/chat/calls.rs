@@ -14,6 +14,9 @@ struct Partial {
     call: RawCall,
     /// Fields of the server's own, such as Gemini's signature.
     extra: Map<String, Value>,
+    /// Whether its name came again after its arguments were whole. Only what follows shows whether
+    /// that was an echo, or the start of another call with the same name and id.
+    named_again: bool,
 }
 
 impl Calls {
@@ -27,10 +30,14 @@ impl Calls {
             name: text(&function["name"]).to_owned(),
             arguments: arguments_text(&function["arguments"]),
         };
-        let piece = Partial { index: entry["index"].as_u64(), call, extra };
-        match self.candidate(&piece).filter(|&at| !whole && !self.0[at].is_ended_by(&piece.call)) {
-            Some(at) => self.0[at].extend(piece),
-            None => self.0.push(piece),
+        let mut piece = Partial { index: entry["index"].as_u64(), call, extra, named_again: false };
+        match self.candidate(&piece).filter(|_| !whole).map(|at| &mut self.0[at]) {
+            Some(current) if !current.is_ended_by(&piece.call) => current.extend(piece),
+            Some(current) if piece.call.name.is_empty() => {
+                piece.call.name = current.call.name.clone();
+                self.0.push(piece);
+            }
+            _ => self.0.push(piece),
         }
     }
 
@@ -55,16 +62,17 @@ impl Partial {
     /// Whether `piece` opens another call. Some servers repeat the name and id in every piece.
     fn is_ended_by(&self, piece: &RawCall) -> bool {
         let call = &self.call;
+        let more_arguments = !piece.arguments.trim().is_empty() && piece.arguments != call.arguments;
         if piece.name.is_empty() || call.name.is_empty() {
-            return false;
+            return self.named_again && more_arguments;
         }
         let other_id = !piece.id.is_empty() && !call.id.is_empty() && piece.id != call.id;
-        let more_arguments = !piece.arguments.trim().is_empty() && piece.arguments != call.arguments;
         other_id || piece.name != call.name || more_arguments && self.is_whole()
     }
 
     fn extend(&mut self, piece: Partial) {
         let RawCall { id, name, arguments } = piece.call;
+        self.named_again |= !name.is_empty() && self.is_whole();
         // Some servers send `{}` before the real arguments, and some end by sending them all again.
         if self.call.arguments == "{}" && !arguments.trim().is_empty() {
             self.call.arguments = arguments;
