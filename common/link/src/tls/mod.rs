@@ -1,0 +1,133 @@
+//! Mutual TLS 1.3 under one pinned certificate authority.
+//!
+//! The client names its purpose by ALPN, and the server picks its verifier by that name. So a
+//! certificate that the authority did not sign never gets past the handshake of a link.
+
+mod verify;
+
+use std::sync::Arc;
+
+use rustls::{
+    ClientConfig, RootCertStore, ServerConfig,
+    client::Resumption,
+    crypto::CryptoProvider,
+    pki_types::ServerName,
+    server::{Acceptor, NoServerSessionStorage, WebPkiClientVerifier, danger::ClientCertVerifier},
+    version::TLS13,
+};
+use tokio_rustls::{LazyConfigAcceptor, TlsConnector};
+
+use self::verify::{AnyKey, PinnedAuthority};
+use crate::{
+    LinkError, Stream,
+    certificate::{CertificateDer, Claims, Fingerprint, Key, Role},
+};
+
+const LINK: &[u8] = b"longarm-link/1";
+const ENROL: &[u8] = b"longarm-enrol/1";
+
+#[allow(deprecated, reason = "the other provider needs cmake to build")]
+pub(crate) fn provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+/// The side that an executor takes, and a replica towards another.
+#[derive(Clone)]
+pub struct Client(TlsConnector);
+
+impl Client {
+    /// Presents a certificate that the authority issued.
+    pub fn certified(
+        authority: Fingerprint,
+        key: &Key,
+        certificate: CertificateDer<'static>,
+    ) -> Result<Self, LinkError> {
+        Self::new(LINK, authority, key, certificate)
+    }
+
+    /// Proves only that it holds `key`, in order to be issued a certificate.
+    pub fn enrolling(authority: Fingerprint, key: &Key) -> Result<Self, LinkError> {
+        Self::new(ENROL, authority, key, key.self_signed()?)
+    }
+
+    fn new(
+        protocol: &[u8],
+        authority: Fingerprint,
+        key: &Key,
+        certificate: CertificateDer<'static>,
+    ) -> Result<Self, LinkError> {
+        let mut config = ClientConfig::builder_with_provider(provider())
+            .with_protocol_versions(&[&TLS13])?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(PinnedAuthority::new(authority)))
+            .with_client_auth_cert(vec![certificate], key.der())?;
+        config.alpn_protocols = vec![protocol.to_vec()];
+        config.resumption = Resumption::disabled();
+        Ok(Self(Arc::new(config).into()))
+    }
+
+    /// Returns once the server has proved that the pinned authority certified it as `name`.
+    pub async fn handshake(&self, name: &str, stream: Stream) -> Result<Stream, LinkError> {
+        let name = ServerName::try_from(name.to_owned()).map_err(|e| LinkError::Protocol(e.to_string()))?;
+        Ok(Box::new(self.0.connect(name, stream).await?))
+    }
+}
+
+/// What a handshake proved about the client.
+#[derive(Debug)]
+pub enum Peer {
+    /// It holds this public key's private half, and no more is known.
+    Stranger { public_key: Vec<u8> },
+    /// The authority certified it as the executor `name`.
+    Executor { name: String, claims: Claims },
+    /// The authority certified it as a replica.
+    Replica,
+}
+
+/// The side that a replica takes.
+pub struct Server {
+    link: Arc<ServerConfig>,
+    enrol: Arc<ServerConfig>,
+}
+
+impl Server {
+    pub fn new(
+        authority: &CertificateDer<'static>,
+        key: &Key,
+        certificate: &CertificateDer<'static>,
+    ) -> Result<Self, LinkError> {
+        let config = |protocol: &[u8], verifier: Arc<dyn ClientCertVerifier>| {
+            // Clients know the authority only by its fingerprint, so the chain includes it.
+            let mut config = ServerConfig::builder_with_provider(provider())
+                .with_protocol_versions(&[&TLS13])?
+                .with_client_cert_verifier(verifier)
+                .with_single_cert(vec![certificate.clone(), authority.clone()], key.der())?;
+            config.alpn_protocols = vec![protocol.to_vec()];
+            config.session_storage = Arc::new(NoServerSessionStorage {});
+            config.send_tls13_tickets = 0;
+            Ok::<_, LinkError>(Arc::new(config))
+        };
+        let mut roots = RootCertStore::empty();
+        roots.add(authority.clone())?;
+        let certified = WebPkiClientVerifier::builder_with_provider(roots.into(), provider())
+            .build()
+            .map_err(|error| LinkError::Certificate(error.to_string()))?;
+        Ok(Self { link: config(LINK, certified)?, enrol: config(ENROL, Arc::new(AnyKey::default()))? })
+    }
+
+    pub async fn handshake(&self, stream: Stream) -> Result<(Peer, Stream), LinkError> {
+        let start = LazyConfigAcceptor::new(Acceptor::default(), stream).await?;
+        let enrolling = start.client_hello().alpn().is_some_and(|mut all| all.any(|name| name == ENROL));
+        let stream = start.into_stream(if enrolling { &self.enrol } else { &self.link }.clone()).await?;
+
+        let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
+        let claims = Claims::read(certificate.ok_or(rustls::Error::NoCertificatesPresented)?)?;
+        let peer = match claims.role.clone() {
+            _ if enrolling => Peer::Stranger { public_key: claims.public_key },
+            Some(Role::Executor(name)) => Peer::Executor { name, claims },
+            Some(Role::Replica) => Peer::Replica,
+            None => return Err(LinkError::Certificate("it names no role".into())),
+        };
+        Ok((peer, Box::new(stream)))
+    }
+}
