@@ -5,7 +5,9 @@
 mod connect;
 mod conversations;
 pub mod embedded;
+mod enrolment;
 mod error;
+mod executors;
 mod ids;
 mod migrations;
 mod replicas;
@@ -19,7 +21,9 @@ mod vault;
 
 pub use connect::DatabaseUrl;
 pub use conversations::*;
+pub use enrolment::{InviteRecord, NewInvite, StoredAuthority};
 pub use error::StoreError;
+pub use executors::{ExecutorRecord, FleetRecords, LinkId, ReplicaAddresses};
 pub use ids::{ApprovalId, CallId, ConversationId, MessageId, ReplicaId, TurnId};
 pub use replicas::{Membership, Replica};
 pub use secrets::SecretInfo;

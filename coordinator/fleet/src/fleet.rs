@@ -1,0 +1,163 @@
+//! The handle that the rest of the coordinator holds, and the tasks behind it.
+
+use std::{
+    net::SocketAddr,
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    time::Duration,
+};
+
+use longarm_link::{Address, tls};
+use longarm_proto::ProcessEnded;
+use longarm_store::{ReplicaAddresses, Store, Vault};
+use tokio::{
+    sync::{Semaphore, broadcast, watch},
+    time::Instant,
+};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{
+    FleetConfig, FleetError, Listen, Member, Roster, addresses, authority::Authority, roster::State,
+    sync::Plan,
+};
+
+/// Connections that have not yet said who they are.
+const MAX_HANDSHAKES: usize = 512;
+const EVENT_BACKLOG: usize = 1024;
+/// A stopping replica does not wait longer than this for a database that is away.
+const FAREWELL: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Debug)]
+pub enum FleetEvent {
+    /// Sent on every replica.
+    Online(String),
+    /// Sent on the replica that holds the link, and again every few seconds until it is acknowledged.
+    ProcessEnded { executor: String, event: ProcessEnded },
+}
+
+/// Every executor, whichever replica holds its link.
+#[derive(Clone)]
+pub struct Fleet {
+    pub(crate) inner: Arc<Inner>,
+}
+
+pub(crate) struct Inner {
+    pub config: FleetConfig,
+    pub store: Store,
+    pub authority: Authority,
+    pub tls_server: tls::Server,
+    pub tls_client: tls::Client,
+    pub listener: SocketAddr,
+    pub advertised: Vec<Address>,
+    pub published: ReplicaAddresses,
+    pub local_name: OnceLock<String>,
+    pub state: Mutex<State>,
+    /// When the last good read of the store began. Held while one is under way.
+    pub read_began: tokio::sync::Mutex<Option<Instant>>,
+    pub roster: watch::Sender<Arc<Roster>>,
+    pub plan: watch::Sender<Plan>,
+    pub events: broadcast::Sender<FleetEvent>,
+    pub handshakes: Arc<Semaphore>,
+    pub stopping: CancellationToken,
+    tasks: TaskTracker,
+}
+
+impl Fleet {
+    /// Listens for executors until [`stop`](Self::stop).
+    pub async fn start(
+        config: FleetConfig,
+        listen: Listen,
+        store: Store,
+        vault: &Vault,
+    ) -> Result<Self, FleetError> {
+        let bound = listen.executors.local_addr().map_err(FleetError::Listener)?;
+        let or_detected = |setting, texts: &[String]| match texts {
+            [] => Ok(addresses::detect(bound, listen.http)),
+            texts => addresses::parse(setting, texts),
+        };
+        let advertised = or_detected("fleet.advertise", &config.advertise)?;
+        let for_peers = or_detected("fleet.peer_addresses", &config.peer_addresses)?;
+
+        let authority = Authority::load(&store, vault).await?;
+        let (tls_server, tls_client) =
+            authority.certify_replica(store.replica()).map_err(FleetError::Authority)?;
+        let inner = Inner {
+            published: ReplicaAddresses {
+                replica: store.replica(),
+                for_executors: advertised.iter().map(Address::to_string).collect(),
+                for_peers: for_peers.iter().map(Address::to_string).collect(),
+            },
+            config,
+            store,
+            authority,
+            tls_server,
+            tls_client,
+            listener: bound,
+            advertised,
+            local_name: OnceLock::new(),
+            state: Mutex::default(),
+            read_began: tokio::sync::Mutex::default(),
+            roster: watch::Sender::default(),
+            plan: watch::Sender::default(),
+            events: broadcast::Sender::new(EVENT_BACKLOG),
+            handshakes: Arc::new(Semaphore::new(MAX_HANDSHAKES)),
+            stopping: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+        };
+        let fleet = Self { inner: Arc::new(inner) };
+
+        let signals = fleet.inner.store.signals();
+        fleet.refresh().await?;
+        fleet.spawn(fleet.clone().keep_in_sync(signals));
+        fleet.spawn(fleet.clone().accept(listen.executors));
+        fleet.spawn(fleet.clone().dial_listening_executors());
+        Ok(fleet)
+    }
+
+    /// Closes the listener and every link, so that executors move to another replica at once.
+    pub async fn stop(&self) {
+        self.inner.stopping.cancel();
+        self.inner.tasks.close();
+        self.inner.tasks.wait().await;
+        // If this fails, the links still count as gone once the replica does.
+        if let Ok(Ok(())) = tokio::time::timeout(FAREWELL, self.inner.store.withdraw_from_fleet()).await {
+            self.announce();
+        }
+    }
+
+    /// Where `listen.executors` is bound.
+    pub fn address(&self) -> SocketAddr {
+        self.inner.listener
+    }
+
+    /// The executors as the store has them now, by name.
+    pub async fn list(&self) -> Result<Vec<Member>, FleetError> {
+        self.refresh().await?;
+        Ok(self.roster().values().cloned().collect())
+    }
+
+    /// The executors as last heard of, with no query.
+    pub fn roster(&self) -> Arc<Roster> {
+        self.inner.roster.borrow().clone()
+    }
+
+    pub fn watch(&self) -> watch::Receiver<Arc<Roster>> {
+        self.inner.roster.subscribe()
+    }
+
+    pub fn subscribe(&self) -> broadcast::Receiver<FleetEvent> {
+        self.inner.events.subscribe()
+    }
+
+    /// Runs `task` until it ends or the fleet stops.
+    pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.inner.tasks.spawn(self.inner.stopping.clone().run_until_cancelled_owned(task));
+    }
+
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        self.inner.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn certificate_lifetime(&self) -> Duration {
+        Duration::from_secs(self.inner.config.certificate_lifetime.into())
+    }
+}

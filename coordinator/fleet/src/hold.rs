@@ -1,0 +1,110 @@
+//! What the replica that holds a link does for as long as it lasts.
+
+use std::time::{Duration, SystemTime};
+
+use longarm_link::{Address, Backoff, certificate::Claims};
+use longarm_proto::{
+    RefreshRequest, WatchEvent, WatchRequest, enrolment_client::EnrolmentClient, watch_event::Event,
+};
+use tokio::time::{sleep, timeout};
+
+use crate::{Fleet, FleetEvent, Link};
+
+const REMIND_EVERY: Duration = Duration::from_secs(3);
+/// Past this many, an ended process is reported once, and again only on the next link.
+const MAX_REMINDERS: usize = 1024;
+
+impl Fleet {
+    pub(crate) async fn hold(self, link: Link, claims: Claims) {
+        tracing::info!(executor = link.name(), version = link.hello().version, "executor connected");
+        tokio::select! {
+            () = link.closed() => {}
+            _ = async { tokio::join!(self.pass_news_on(&link), self.remind(&link), self.keep_fresh(&link, claims)) } => {}
+        }
+        tracing::info!(executor = link.name(), "executor disconnected");
+        self.update(|state| state.held.retain(|_, held| held.id() != link.id()));
+        self.release(link).await;
+    }
+
+    async fn pass_news_on(&self, link: &Link) {
+        let mut backoff = Backoff::default();
+        loop {
+            if let Ok(response) = link.client().watch(WatchRequest {}).await {
+                let mut news = response.into_inner();
+                while let Ok(Some(WatchEvent { event })) = news.message().await {
+                    let Some(Event::ProcessEnded(event)) = event else { continue };
+                    let mut ended = link.ended();
+                    if ended.len() < MAX_REMINDERS {
+                        ended.insert(event.process_id.clone(), event.clone());
+                    }
+                    self.report_ended(link, event);
+                }
+            }
+            backoff.wait().await;
+        }
+    }
+
+    /// A subscriber may have lagged, started late or failed to store what it heard.
+    async fn remind(&self, link: &Link) {
+        loop {
+            sleep(REMIND_EVERY).await;
+            link.ended().values().for_each(|event| self.report_ended(link, event.clone()));
+        }
+    }
+
+    fn report_ended(&self, link: &Link, event: longarm_proto::ProcessEnded) {
+        // Nobody may be listening yet.
+        let _ = self.inner.events.send(FleetEvent::ProcessEnded { executor: link.name().to_owned(), event });
+    }
+
+    /// Sends a new certificate halfway through the old one's life, and the ways in whenever they change.
+    async fn keep_fresh(&self, link: &Link, claims: Claims) {
+        let lifetime = self.certificate_lifetime();
+        let mut renew_at = claims.expires - lifetime / 2;
+        let mut plan = self.inner.plan.subscribe();
+        let mut backoff = Backoff::default();
+        loop {
+            let ways_in = plan.borrow_and_update().ways_in.clone();
+            let now = SystemTime::now();
+            let renewing = now >= renew_at;
+            if let Err(problem) = self.send_refresh(link, renewing.then_some(&claims), &ways_in).await {
+                if backoff.failures() == 0 && !link.is_closed() {
+                    tracing::warn!(
+                        executor = link.name(),
+                        "cannot refresh its certificate or addresses: {problem}"
+                    );
+                }
+                backoff.wait().await;
+                continue;
+            }
+            backoff.reset();
+            if renewing {
+                renew_at = now + lifetime / 2;
+            }
+            let due_in = renew_at.duration_since(now).unwrap_or_default();
+            let _ = timeout(due_in, plan.wait_for(|plan| plan.ways_in != ways_in)).await;
+        }
+    }
+
+    async fn send_refresh(
+        &self,
+        link: &Link,
+        renew: Option<&Claims>,
+        ways_in: &[Address],
+    ) -> Result<(), String> {
+        let certify = |claims: &Claims| {
+            self.inner.authority.certify_executor(
+                link.name(),
+                &claims.public_key,
+                self.certificate_lifetime(),
+            )
+        };
+        let certificate = renew.map(certify).transpose().map_err(|error| error.to_string())?;
+        let request = RefreshRequest {
+            certificate: certificate.map(|der| der.to_vec().into()).unwrap_or_default(),
+            addresses: ways_in.iter().map(Address::to_string).collect(),
+        };
+        let reply = EnrolmentClient::new(link.channel()).refresh(request).await;
+        reply.map(drop).map_err(|status| status.message().to_owned())
+    }
+}

@@ -1,0 +1,213 @@
+//! An open way to one executor, direct or through another replica.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicI64, Ordering},
+    },
+    time::Duration,
+};
+
+use jiff::Timestamp;
+use longarm_link::{Channel, LinkError, Stream, in_time};
+use longarm_proto::{
+    AcknowledgeRequest, HelloReply, HelloRequest, MAX_MESSAGE_BYTES, ProcessEnded,
+    executor_client::ExecutorClient,
+};
+use longarm_store::{ExecutorRecord, LinkId};
+use serde::{Deserialize, Serialize};
+use tokio::{sync::mpsc, time::sleep};
+use tokio_util::sync::CancellationToken;
+
+use crate::Fleet;
+
+const CLOCK_CHECK_EVERY: Duration = Duration::from_secs(30);
+const ACKNOWLEDGE_AFTER: Duration = Duration::from_millis(50);
+const ACKNOWLEDGE_BACKLOG: usize = 8192;
+
+/// Where a call was sent. It is journalled before the call is first sent, and used for every repeat.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Binding {
+    pub executor: String,
+    /// The ledger that would know of the call.
+    pub incarnation: String,
+    /// On the executor's clock. After this, the call is never started.
+    pub start_by_ms: i64,
+}
+
+#[derive(Clone)]
+pub struct Link(Arc<Shared>);
+
+struct Shared {
+    id: LinkId,
+    record: Arc<ExecutorRecord>,
+    channel: Channel,
+    hello: Arc<HelloReply>,
+    /// The executor's clock less this machine's. Wall clocks keep this true across a suspend.
+    clock_offset_ms: AtomicI64,
+    start_within_ms: i64,
+    acknowledgements: mpsc::Sender<Acknowledgement>,
+    ended: Mutex<BTreeMap<String, ProcessEnded>>,
+    closed: CancellationToken,
+}
+
+pub(crate) enum Acknowledgement {
+    Call(String),
+    Process(String),
+}
+
+impl Link {
+    /// Starts gRPC on an admitted stream, and says hello.
+    pub(crate) async fn open(
+        fleet: &Fleet,
+        id: LinkId,
+        record: Arc<ExecutorRecord>,
+        stream: Stream,
+    ) -> Result<Self, LinkError> {
+        let closed = fleet.inner.stopping.child_token();
+        let unless_opened = closed.clone().drop_guard();
+        let channel = Channel::open(stream, closed.clone()).await?;
+        let hello = in_time(say_hello(&channel)).await?;
+        let (acknowledgements, queue) = mpsc::channel(ACKNOWLEDGE_BACKLOG);
+        let link = Self(Arc::new(Shared {
+            id,
+            record,
+            channel,
+            clock_offset_ms: clock_offset(&hello).into(),
+            hello: Arc::new(hello),
+            start_within_ms: i64::from(fleet.inner.config.start_within) * 1000,
+            acknowledgements,
+            ended: Mutex::default(),
+            closed: unless_opened.disarm(),
+        }));
+        fleet.spawn(link.clone().upkeep(queue));
+        Ok(link)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.record.name
+    }
+
+    /// Whether the executor is a coordinator's own child.
+    pub fn is_local(&self) -> bool {
+        self.0.record.local
+    }
+
+    pub fn hello(&self) -> &HelloReply {
+        &self.0.hello
+    }
+
+    /// For any generated client.
+    pub fn channel(&self) -> Channel {
+        self.0.channel.clone()
+    }
+
+    /// Binds a call that is about to be sent for the first time.
+    pub fn binding(&self) -> Binding {
+        let now =
+            Timestamp::now().as_millisecond().saturating_add(self.0.clock_offset_ms.load(Ordering::Relaxed));
+        Binding {
+            executor: self.name().to_owned(),
+            incarnation: self.0.hello.incarnation.clone(),
+            start_by_ms: now.saturating_add(self.0.start_within_ms),
+        }
+    }
+
+    pub async fn closed(&self) {
+        self.0.closed.cancelled().await;
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.0.closed.is_cancelled()
+    }
+
+    pub(crate) fn close(&self) {
+        self.0.closed.cancel();
+    }
+
+    /// Cancelled when the link closes. Cancelling it leaves the link open.
+    pub(crate) fn lifetime(&self) -> CancellationToken {
+        self.0.closed.child_token()
+    }
+
+    pub(crate) fn id(&self) -> LinkId {
+        self.0.id
+    }
+
+    pub(crate) fn record(&self) -> &ExecutorRecord {
+        &self.0.record
+    }
+
+    pub(crate) fn shared_hello(&self) -> Arc<HelloReply> {
+        self.0.hello.clone()
+    }
+
+    pub(crate) fn client(&self) -> ExecutorClient<Channel> {
+        ExecutorClient::new(self.channel()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    /// The ended processes that have been reported and not yet acknowledged.
+    pub(crate) fn ended(&self) -> MutexGuard<'_, BTreeMap<String, ProcessEnded>> {
+        self.0.ended.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// One that is lost only makes the executor keep its record for longer, so a full queue drops it.
+    pub(crate) fn acknowledge(&self, acknowledgement: Acknowledgement) {
+        let _ = self.0.acknowledgements.try_send(acknowledgement);
+    }
+
+    /// Whether the executor answers now. Its answer also corrects the clock.
+    pub(crate) async fn answers(&self) -> bool {
+        let Ok(hello) = say_hello(&self.0.channel).await else { return false };
+        self.0.clock_offset_ms.store(clock_offset(&hello), Ordering::Relaxed);
+        if hello.incarnation != self.0.hello.incarnation {
+            // Every call bound through this link from now on would be refused.
+            self.close();
+        }
+        true
+    }
+
+    async fn upkeep(self, queue: mpsc::Receiver<Acknowledgement>) {
+        let check_clock = async {
+            loop {
+                sleep(CLOCK_CHECK_EVERY).await;
+                self.answers().await;
+            }
+        };
+        tokio::select! {
+            () = self.closed() => {}
+            () = check_clock => {}
+            () = self.send_acknowledgements(queue) => {}
+        }
+    }
+
+    async fn send_acknowledgements(&self, mut queue: mpsc::Receiver<Acknowledgement>) {
+        while let Some(first) = queue.recv().await {
+            sleep(ACKNOWLEDGE_AFTER).await;
+            let mut batch = AcknowledgeRequest::default();
+            let rest = std::iter::from_fn(|| queue.try_recv().ok()).take(ACKNOWLEDGE_BACKLOG);
+            for acknowledgement in rest.chain([first]) {
+                match acknowledgement {
+                    Acknowledgement::Call(id) => batch.call_ids.push(id),
+                    Acknowledgement::Process(id) => batch.process_ids.push(id),
+                }
+            }
+            if let Err(status) = self.client().acknowledge(batch).await {
+                tracing::debug!(executor = self.name(), "results were not acknowledged: {status}");
+            }
+        }
+    }
+}
+
+async fn say_hello(channel: &Channel) -> Result<HelloReply, LinkError> {
+    let request = HelloRequest { version: env!("CARGO_PKG_VERSION").to_owned(), capabilities: Vec::new() };
+    match ExecutorClient::new(channel.clone()).max_decoding_message_size(64 << 10).hello(request).await {
+        Ok(reply) => Ok(reply.into_inner()),
+        Err(status) => Err(LinkError::Protocol(format!("it did not answer hello: {}", status.message()))),
+    }
+}
+
+fn clock_offset(hello: &HelloReply) -> i64 {
+    hello.clock_ms.saturating_sub(Timestamp::now().as_millisecond())
+}
