@@ -3,10 +3,12 @@
 mod calls;
 mod conversations;
 mod exec;
+mod executors;
 
 pub use calls::*;
 pub use conversations::*;
 pub use exec::*;
+pub use executors::*;
 use serde::{Deserialize, Serialize};
 
 /// An error, as RFC 9457 describes it.

@@ -1,0 +1,70 @@
+//! Executors and their invites.
+
+use std::collections::BTreeMap;
+
+use longarm_fleet::Member;
+/// `POST /v1/executors/invites`: its body and its reply.
+pub use longarm_fleet::{Invitation, InviteRequest};
+use serde::{Deserialize, Serialize};
+
+/// `GET /v1/executors`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Executors {
+    pub executors: Vec<Executor>,
+}
+
+/// From `version` on, the fields are what it said when it last connected, and empty if it never has.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Executor {
+    pub name: String,
+    pub online: bool,
+    pub labels: BTreeMap<String, String>,
+    pub pool: Option<String>,
+    /// Whether it is a coordinator's own child.
+    pub local: bool,
+    pub last_seen: Option<jiff::Timestamp>,
+    pub version: String,
+    pub os: String,
+    pub arch: String,
+    /// How many commands may run at once. 0: no limit.
+    pub capacity: u32,
+    pub workspace: String,
+    pub private_workspaces: bool,
+    /// The confinement that is really enforced.
+    pub sandbox: String,
+    pub shell_mode: String,
+    /// The `PATH` that commands get.
+    pub path: String,
+    pub tools: Vec<String>,
+}
+
+impl From<Member> for Executor {
+    fn from(Member { name, online, labels, pool, local, last_seen, hello }: Member) -> Self {
+        let hello = hello.as_deref().cloned().unwrap_or_default();
+        Self {
+            name,
+            online,
+            labels,
+            pool,
+            local,
+            last_seen,
+            version: hello.version,
+            os: hello.os,
+            arch: hello.arch,
+            capacity: hello.capacity,
+            workspace: hello.workspace,
+            private_workspaces: hello.private_workspaces,
+            sandbox: hello.sandbox,
+            shell_mode: hello.shell_mode,
+            path: hello.path,
+            tools: hello.tools,
+        }
+    }
+}
+
+/// `POST /v1/executors/{name}/revoke`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Revoked {
+    pub revoked: String,
+}
