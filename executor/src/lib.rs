@@ -1,4 +1,5 @@
 //! Runs shell, file and code tools for a coordinator, under the machine owner's policy.
 
+pub mod connect;
 pub mod policy;
 pub mod sandbox;

@@ -1,0 +1,43 @@
+//! Takes new certificates and addresses from the coordinator while the link is up.
+
+use std::sync::Arc;
+
+use longarm_link::Address;
+use longarm_proto::{RefreshReply, RefreshRequest, enrolment_server::Enrolment};
+use tokio::sync::Mutex;
+use tonic::{Request, Response, Status};
+
+use super::identity::Identity;
+
+const MAX_LEARNED: usize = 32;
+
+pub struct Refresher {
+    identity: Arc<Mutex<Identity>>,
+}
+
+impl Refresher {
+    pub fn new(identity: Arc<Mutex<Identity>>) -> Self {
+        Self { identity }
+    }
+}
+
+#[tonic::async_trait]
+impl Enrolment for Refresher {
+    async fn refresh(&self, request: Request<RefreshRequest>) -> Result<Response<RefreshReply>, Status> {
+        let RefreshRequest { certificate, mut addresses } = request.into_inner();
+        let mut identity = self.identity.lock().await;
+        // A local executor stays with the coordinator that started it.
+        addresses.truncate(if identity.local { 0 } else { MAX_LEARNED });
+        let learned = Address::parse_known(&addresses);
+        if !certificate.is_empty() {
+            identity
+                .set_certificate(&certificate)
+                .map_err(|error| Status::invalid_argument(error.to_string()))?;
+        }
+        if !certificate.is_empty() || learned != identity.learned {
+            identity.learned = learned;
+            identity.save_or_warn().await;
+        }
+        Ok(Response::new(RefreshReply {}))
+    }
+}
