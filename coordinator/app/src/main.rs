@@ -1,28 +1,53 @@
-//! The `longarm` binary.
+//! The `longarm` binary: the coordinator, and the command-line client of its HTTP API.
 
+mod args;
+mod client;
+mod commands;
 mod config;
-pub mod server;
+mod conversation;
+mod server;
+mod terminal;
 
 use std::process::ExitCode;
 
+use anyhow::{Context, Result};
 use clap::Parser;
+use tokio::runtime;
 
-#[derive(Parser)]
-enum Command {
-    Up,
-    Down,
-    Serve(server::serve::Args),
+use crate::args::{Cli, Command, Usage};
+
+fn main() -> ExitCode {
+    block_on(Cli::parse().command).unwrap_or_else(|error| {
+        terminal::error(&error);
+        ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+    })
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
-    let result = match Command::parse() {
+fn block_on(command: Command) -> Result<ExitCode> {
+    let mut builder = match command {
+        Command::Serve(_) => runtime::Builder::new_multi_thread(),
+        _ => runtime::Builder::new_current_thread(),
+    };
+    let runtime = builder.enable_all().build().context("cannot start the async runtime")?;
+    let status = runtime.block_on(run(command));
+    // A thread may be blocked on a terminal or a full pipe for ever.
+    runtime.shutdown_background();
+    status
+}
+
+async fn run(command: Command) -> Result<ExitCode> {
+    let done = |()| ExitCode::SUCCESS;
+    match command {
+        Command::Ask(args) => commands::ask::run(args).await,
+        Command::Chat(args) => commands::chat::run(args).await,
+        Command::Exec(args) => commands::exec::run(args).await,
+        Command::Tool(args) => commands::tool::run(args).await,
+        Command::Executors(args) => commands::executors::run(args).await.map(done),
+        Command::Approvals(args) => commands::approvals::run(args).await.map(done),
+        Command::Secrets(args) => commands::secrets::run(args).await.map(done),
         Command::Up => server::up::run().await,
         Command::Down => server::down::run().await,
         Command::Serve(args) => server::serve::run(args).await,
-    };
-    result.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        ExitCode::FAILURE
-    })
+        Command::Completions(args) => commands::completions::run(args).map(done),
+    }
 }

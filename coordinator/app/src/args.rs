@@ -1,0 +1,74 @@
+//! The command line. Each command's own options are beside its code, in `commands`.
+
+use clap::{Parser, Subcommand};
+
+use crate::{commands, server};
+
+const EXAMPLES: &str = "\
+Examples:
+  longarm ask 'why does the test in this folder fail?'
+  longarm ask '!uname -a'
+  longarm executors invite home
+  longarm exec --on home -- df -h
+
+Environment:
+  LONGARM_HOME   The folder that holds longarm.yaml and the database
+  LONGARM_URL    A coordinator to use in place of that folder's, which starts on demand
+  LONGARM_TOKEN  Its API token";
+
+/// A self-hosted AI agent whose tools run on any number of other machines
+#[derive(Parser)]
+#[command(name = "longarm", version, max_term_width = 100, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Give the agent one task, in the current folder
+    Ask(commands::ask::Args),
+    /// Hold a conversation with the agent
+    Chat(commands::chat::Args),
+    /// Run a command on an executor, streaming its output unchanged
+    Exec(commands::exec::Args),
+    /// List, describe and call the agent's tools
+    #[command(alias = "tools")]
+    Tool(commands::tool::Args),
+    /// List, add and remove the machines that do the work
+    Executors(commands::executors::Args),
+    /// List and decide the calls that wait for approval
+    Approvals(commands::approvals::Args),
+    /// Store values that commands can use without the model seeing them
+    Secrets(commands::secrets::Args),
+    /// Start the coordinator in the background
+    Up,
+    /// Stop the coordinator and its embedded database
+    Down,
+    /// Run the coordinator in the foreground
+    Serve(server::serve::Args),
+    /// Print a completion script for a shell
+    Completions(commands::completions::Args),
+}
+
+#[derive(clap::Args)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+/// Wrong usage that the parser cannot see. Like the parser's errors, it exits with status 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Usage(pub String);
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_commands_and_their_options_do_not_clash() {
+        super::Cli::command().debug_assert();
+    }
+}

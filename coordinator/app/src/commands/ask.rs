@@ -1,0 +1,59 @@
+//! `longarm ask`: one turn.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+
+use super::input::read_stdin;
+use crate::{
+    args::Usage,
+    client::Client,
+    conversation::{Conversation, ConversationArgs, is_command},
+    terminal::{self, Ending, Interrupts},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The task. Text that starts with ! runs as a command, with no model. A last - adds standard input
+    #[arg(required = true)]
+    text: Vec<String>,
+    #[command(flatten)]
+    conversation: ConversationArgs,
+    /// Print the finished turn as JSON, in place of streaming the reply
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let text = match args.text.split_last() {
+        Some((last, words)) if last == "-" => format!("{}\n\n{}", words.join(" "), read_stdin().await?),
+        _ => args.text.join(" "),
+    };
+    let text = text.trim();
+    ensure!(
+        !text.is_empty(),
+        Usage("there is nothing to ask\n  Try: longarm ask 'what is in this folder?'".into())
+    );
+
+    let client = Client::connect().await?;
+    let mut conversation = Conversation::open(&client, &args.conversation, args.json).await?;
+    let ended = match conversation.say(text, &mut Interrupts::catch()?).await? {
+        Ending::Finished(ended) => ended,
+        Ending::Cancelled(signal) => {
+            terminal::note("The turn was cancelled.");
+            return Ok(Ending::Cancelled(signal).status());
+        }
+    };
+    if args.json {
+        terminal::json(&ended.turn)?;
+    } else {
+        ended.report(is_command(text))?;
+    }
+    if ended.left_a_process {
+        terminal::aside(format!(
+            "A command went to the background. To see how it ends: longarm chat --conversation {}",
+            conversation.id
+        ));
+    }
+    Ok(if ended.succeeded(is_command(text)) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

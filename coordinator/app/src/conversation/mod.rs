@@ -1,0 +1,218 @@
+//! What `ask` and `chat` share: sending a message, and following its turn to the end.
+
+mod reply;
+mod view;
+
+use std::env;
+
+use anyhow::Result;
+use longarm_api::wire::{Accepted, Created, Event, NewConversation, NewMessage, Status, Turn, TurnStatus};
+use longarm_store::{ConversationId, TurnId};
+use longarm_toolspec::Effect;
+use serde_json::{Value, json};
+use tokio::sync::SetOnce;
+
+use self::view::View;
+use crate::{
+    client::{ApprovalArgs, Approver, Client, Events},
+    terminal::{self, Ending, Interrupts},
+};
+
+#[derive(clap::Args)]
+pub struct ConversationArgs {
+    /// Work on this executor, pool, or label selector such as os=linux
+    #[arg(long, value_name = "NAME|SELECTOR")]
+    on: Option<String>,
+    /// Work in this folder, which must be under the executor's workspace_roots
+    #[arg(long, value_name = "PATH")]
+    folder: Option<String>,
+    /// Use this key of `models` in place of `default`
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// Go on with an earlier conversation
+    #[arg(long, value_name = "ID", conflicts_with_all = ["on", "folder", "model"])]
+    pub conversation: Option<ConversationId>,
+    #[command(flatten)]
+    approvals: ApprovalArgs,
+}
+
+pub struct Conversation<'a> {
+    pub id: ConversationId,
+    client: &'a Client,
+    events: Events<'a>,
+    approver: Approver<'a>,
+    view: View,
+    /// An earlier conversation's events are replayed first, and are not shown.
+    replaying: bool,
+    /// An event that [`Self::news`] read, and that has not been shown.
+    unread: Option<Event>,
+    checked_keys: bool,
+}
+
+/// How a turn ended.
+pub struct Ended {
+    pub turn: Turn,
+    /// The last call's `ok` and `data`, which are a `!` command's whole outcome.
+    pub last_call: Option<(bool, Value)>,
+    pub changed_files: bool,
+    pub left_a_process: bool,
+    pub denied_unasked: bool,
+}
+
+impl<'a> Conversation<'a> {
+    /// With `silent`, replies are not printed.
+    pub async fn open(client: &'a Client, args: &'a ConversationArgs, silent: bool) -> Result<Self> {
+        let id = match args.conversation {
+            Some(id) => id,
+            None => {
+                let (executor, folder, model) = (args.on.clone(), args.folder.clone(), args.model.clone());
+                let new =
+                    NewConversation { executor, folder, model, shell: client.shell()?, ..Default::default() };
+                client.post::<Created>("/v1/conversations", &new).await?.id
+            }
+        };
+        Ok(Self {
+            id,
+            client,
+            events: Events::open(client, id).await?,
+            approver: Approver::new(client, &args.approvals),
+            view: View::new(silent),
+            replaying: args.conversation.is_some(),
+            unread: None,
+            checked_keys: false,
+        })
+    }
+
+    /// Sends a message and shows its turn. A signal cancels the turn.
+    pub async fn say(&mut self, text: &str, interrupts: &mut Interrupts) -> Result<Ending<Ended>> {
+        let (client, turn) = (self.client, SetOnce::new());
+        let work = async {
+            if !is_command(text) && !std::mem::replace(&mut self.checked_keys, true) {
+                warn_of_missing_keys(client).await?;
+            }
+            let path = format!("/v1/conversations/{}/messages", self.id);
+            let accepted: Accepted = client.post(&path, &NewMessage { text: text.to_owned() }).await?;
+            let _ = turn.set(accepted.turn_id);
+            self.follow(accepted.turn_id).await
+        };
+        let ending = interrupts.guard(work, async { cancel(client, *turn.wait().await).await }).await;
+        self.view.clear()?;
+        ending
+    }
+
+    /// Waits for a turn that nobody here asked for, such as one woken by a process that ended.
+    /// Cancel-safe.
+    pub async fn news(&mut self) -> Result<TurnId> {
+        loop {
+            if let Some(Event::Message { turn_id, .. }) = self.unread {
+                return Ok(turn_id);
+            }
+            self.unread = Some(self.events.next().await?).filter(|_| !self.replaying);
+        }
+    }
+
+    /// Shows a turn that [`Self::news`] announced.
+    pub async fn watch(&mut self, turn: TurnId, interrupts: &mut Interrupts) -> Result<Ending<Ended>> {
+        let client = self.client;
+        let ending = interrupts.guard(self.follow(turn), cancel(client, turn)).await;
+        self.view.clear()?;
+        ending
+    }
+
+    async fn follow(&mut self, id: TurnId) -> Result<Ended> {
+        let (mut last_call, mut changed_files, mut left_a_process) = (None, false, false);
+        loop {
+            let event = match self.unread.take() {
+                Some(event) => event,
+                None => self.events.next().await?,
+            };
+            self.replaying &= !matches!(event, Event::Message { turn_id, .. } | Event::TurnEnded { turn_id, .. } if turn_id == id);
+            if self.replaying {
+                continue;
+            }
+            self.view.show(&event)?;
+            match event {
+                Event::Approval { approval, .. } => {
+                    self.view.clear()?;
+                    self.approver.settle(approval.id).await?;
+                }
+                Event::CallFinished { turn_id, tool, ok, data, .. } if turn_id == id => {
+                    changed_files |= may_change_files(&tool) && data["outcome"].is_null();
+                    left_a_process |= is_in_background(&data);
+                    last_call = Some((ok, data));
+                }
+                Event::TurnEnded { turn_id, status, text, error } if turn_id == id => {
+                    let turn = Turn { id, conversation: self.id, status, text, error };
+                    let denied_unasked = std::mem::take(&mut self.approver.denied_unasked);
+                    return Ok(Ended { turn, last_call, changed_files, left_a_process, denied_unasked });
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Ended {
+    /// Prints what the turn's events did not: a `!` command's result, or why the turn failed.
+    pub fn report(&self, was_command: bool) -> Result<()> {
+        let text = self.turn.text.as_deref().unwrap_or_default();
+        match (self.turn.status, &self.last_call) {
+            (TurnStatus::Done, Some((_, data))) if was_command && data["outcome"].is_null() => {
+                terminal::out(text)?
+            }
+            (TurnStatus::Done, _) if was_command => terminal::note(format!("error: {text}")),
+            (TurnStatus::Done, _) => {}
+            (TurnStatus::Cancelled, _) => terminal::note("The turn was cancelled."),
+            _ => {
+                terminal::note(format!("error: {}", self.turn.error.as_deref().unwrap_or("the turn failed")))
+            }
+        }
+        if self.changed_files && !was_command {
+            terminal::aside(format!("To take back its changes: longarm undo {}", self.turn.id));
+        }
+        Ok(())
+    }
+
+    pub fn succeeded(&self, was_command: bool) -> bool {
+        let command_failed = was_command && !self.last_call.as_ref().is_some_and(|(ok, _)| *ok);
+        self.turn.status == TurnStatus::Done && !self.denied_unasked && !command_failed
+    }
+}
+
+/// Whether a message is run as a command, with no model.
+pub fn is_command(text: &str) -> bool {
+    text.trim_start().starts_with('!')
+}
+
+async fn cancel(client: &Client, turn: TurnId) -> Result<()> {
+    client.post::<Turn>(&format!("/v1/turns/{turn}/cancel"), &json!({})).await?;
+    Ok(())
+}
+
+fn is_in_background(data: &Value) -> bool {
+    data["process_id"].is_string() && data["exit_code"].is_null()
+}
+
+fn may_change_files(tool: &str) -> bool {
+    longarm_toolspec::executor_tools()
+        .any(|known| known.spec.name == tool && known.spec.effect != Effect::Read)
+}
+
+/// A coordinator keeps the environment that it started with, which surprises whoever exports a key later.
+async fn warn_of_missing_keys(client: &Client) -> Result<()> {
+    let is_set = |name: &&str| env::var_os(name).is_some_and(|value| !value.is_empty());
+    let mut names: Vec<_> = longarm_models::KEY_VARIABLES.iter().copied().filter(is_set).collect();
+    if names.is_empty() || !client.is_local() {
+        return Ok(());
+    }
+    let status: Status = client.get("/v1/status").await?;
+    names.retain(|name| !status.model_key_variables.iter().any(|known| known == name));
+    if !names.is_empty() {
+        terminal::note(format!(
+            "note: this shell has {}, but the coordinator was started without it\n  \
+             To use it, restart from this shell: `longarm down && longarm up`.",
+            names.join(" and ")
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,154 @@
+//! Shows a turn: the reply on standard output, and a line for each tool on standard error.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use anyhow::Result;
+use longarm_api::wire::Event;
+use longarm_store::CallId;
+use serde_json::Value;
+
+use super::reply::{Print, Reply};
+use crate::terminal::{self, Filter};
+
+#[derive(Default)]
+pub struct View {
+    /// Leave standard output to the caller, who prints JSON.
+    silent: bool,
+    reply: Reply,
+    filter: Filter,
+    mid_line: bool,
+    /// What each running call is doing.
+    running: BTreeMap<CallId, String>,
+    progress_shown: bool,
+}
+
+impl View {
+    pub fn new(silent: bool) -> Self {
+        Self { silent, ..Self::default() }
+    }
+
+    pub fn show(&mut self, event: &Event) -> Result<()> {
+        match event {
+            Event::Delta { offset, text, .. } => {
+                let mut reply = std::mem::take(&mut self.reply);
+                self.print(reply.preview(*offset, text))?;
+                self.reply = reply;
+            }
+            Event::Reply { text, .. } => {
+                let rest = self.reply.finish(text);
+                self.print(rest)?;
+                self.clear()?;
+            }
+            Event::CallStarted { call_id, tool, summary, .. } => {
+                self.running.insert(*call_id, format!("{tool} {summary}"));
+                self.progress("");
+            }
+            Event::Output { text, .. } => {
+                self.progress(text.rsplit(['\n', '\r']).find(|line| !line.trim().is_empty()).unwrap_or(""));
+            }
+            Event::CallFinished { call_id, tool, executors, ok, data, millis, .. } => {
+                let what = self.running.remove(call_id).unwrap_or_else(|| tool.clone());
+                self.clear()?;
+                terminal::aside(call_line(&what, executors, *ok, data, *millis, terminal::note_width()));
+                self.progress("");
+            }
+            Event::Notice { text, .. } => {
+                self.clear()?;
+                terminal::note(text);
+            }
+            Event::TurnEnded { .. } => {
+                self.clear()?;
+                *self = Self::new(self.silent);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Leaves the cursor at the start of an empty line.
+    pub fn clear(&mut self) -> Result<()> {
+        self.hide_progress();
+        self.filter = Filter::default();
+        if std::mem::take(&mut self.mid_line) { terminal::write(b"\n") } else { Ok(()) }
+    }
+
+    fn print(&mut self, print: Print<'_>) -> Result<()> {
+        let text = match print {
+            _ if self.silent => return Ok(()),
+            Print::More(text) => text,
+            Print::Afresh(text) => {
+                self.clear()?;
+                terminal::aside("(the reply above was cut off, and starts again)");
+                text
+            }
+        };
+        let text = self.filter.pass(text);
+        if text.is_empty() {
+            return Ok(());
+        }
+        self.hide_progress();
+        self.mid_line = !text.ends_with('\n');
+        terminal::write(text.as_bytes())
+    }
+
+    fn progress(&mut self, output: &str) {
+        let Some(first) = self.running.values().next().filter(|_| !self.mid_line) else { return };
+        let others =
+            if self.running.len() > 1 { format!(" (+{})", self.running.len() - 1) } else { String::new() };
+        let line = match output {
+            "" => format!("… {first}{others}"),
+            _ => format!("… {}{others}: {output}", terminal::one_line(first, terminal::note_width() / 2)),
+        };
+        terminal::progress(&line);
+        self.progress_shown = true;
+    }
+
+    fn hide_progress(&mut self) {
+        if std::mem::take(&mut self.progress_shown) {
+            terminal::progress("");
+        }
+    }
+}
+
+/// What ran, where, and for how long. Only the first is ever cut short.
+fn call_line(
+    what: &str,
+    executors: &[String],
+    ok: bool,
+    data: &Value,
+    millis: u64,
+    columns: usize,
+) -> String {
+    let place = match executors {
+        [] => None,
+        [_] | [_, _] => Some(executors.join(", ")),
+        many => Some(format!("{} executors", many.len())),
+    };
+    let outcome = match (data["outcome"].as_str(), data["exit_code"].as_i64()) {
+        (Some("unknown"), _) => Some("outcome unknown".to_owned()),
+        (Some(outcome), _) => Some(outcome.replace('_', " ")),
+        _ if data["timed_out"] == true => Some("timed out".to_owned()),
+        (_, Some(code @ 1..)) => Some(format!("exit {code}")),
+        _ if super::is_in_background(data) => Some("in the background".to_owned()),
+        _ => (!ok).then(|| "failed".to_owned()),
+    };
+    let time = terminal::duration(Duration::from_millis(millis));
+    let facts = [place, Some(time), outcome].into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let what = terminal::one_line(what, columns.saturating_sub(facts.len() + 6).max(20));
+    format!("{} {what} ({facts})", if ok { '✓' } else { '✗' })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_calls_line_keeps_where_and_how_long_however_long_the_command() {
+        let home = ["home".to_owned()];
+        let line = call_line(&"make\n".repeat(99), &home, false, &json!({"exit_code": 2}), 1234, 50);
+        assert_eq!(line, "✗ make make make make make… (home, 1.2 s, exit 2)");
+        assert_eq!(call_line("list_executors ", &[], true, &Value::Null, 3, 50), "✓ list_executors (3 ms)");
+    }
+}
