@@ -88,7 +88,6 @@ impl Model {
             let Some(wait) = wait else { return Err(self.explain(&failure, tries)) };
             let reason =
                 format!("the model {}: {}", failure.fault.summary(), self.0.endpoint.detail(&failure));
-            tracing::warn!(model = self.id(), ?wait, "{reason}; trying again");
             on_delta(Delta::Restart { reason: &reason, wait });
             tokio::time::sleep(wait).await;
         }
@@ -119,11 +118,11 @@ impl Model {
     }
 
     async fn try_once(&self, body: &Value, on_text: &mut (dyn FnMut(&str) + Send)) -> Result<Reply, Failure> {
-        let Inner { endpoint, origin, .. } = &*self.0;
+        let Inner { endpoint, config, origin, .. } = &*self.0;
         let api = wire::of(endpoint.api);
         let request = endpoint.request(Method::POST, api.path()).json(body);
         let mut response = self.in_time(endpoint::send(request)).await?;
-        let mut reader = Reader::new(api.decoder());
+        let mut reader = Reader::new(api.decoder(), config.max_output_tokens);
         while !reader.is_done() {
             match self.in_time(async { response.chunk().await.map_err(Failure::transport) }).await {
                 Ok(Some(chunk)) => reader.push(&chunk, on_text)?,
@@ -182,5 +181,17 @@ impl fmt::Display for Model {
 impl fmt::Debug for Model {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, formatter)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prompt_seems_cut_when_far_too_few_tokens_were_read() {
+        let request = Request { system: "", tools: &[], messages: &[Message::user("word ".repeat(20_000))] };
+        let cut = |input_tokens| seems_cut(request, &Usage { input_tokens, ..Usage::default() });
+        assert_eq!([cut(4096), cut(20_000), cut(0)], [true, false, false]);
     }
 }

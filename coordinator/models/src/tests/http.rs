@@ -177,3 +177,11 @@ async fn the_check_finds_a_bad_key_and_forgives_a_missing_listing() {
     assert_eq!(model.check().await.unwrap_err().fault(), Some(Fault::Auth));
     model.check().await.unwrap();
 }
+
+#[tokio::test]
+async fn a_reply_that_used_every_token_is_cut_off_whatever_the_server_calls_it() {
+    let server = Server::start([ok(Api::OpenaiResponses)]).await;
+    let model = model(&server.url, json!({"api": "openai-responses", "max_output_tokens": 5})).await;
+    let reply = ask(&model, &[]).await.0.unwrap();
+    assert!(reply.stop == crate::Stop::Length && reply.calls[0].arguments.is_err());
+}

@@ -23,7 +23,7 @@ fn sse(events: &[Value]) -> String {
 
 /// Reads a body in pieces of `size` bytes. Returns the reply, and the text that was shown on the way.
 fn read_in_pieces(api: Api, body: &[u8], size: usize) -> Result<(Reply, String), Failure> {
-    let (mut reader, mut shown) = (Reader::new(wire::of(api).decoder()), String::new());
+    let (mut reader, mut shown) = (Reader::new(wire::of(api).decoder(), None), String::new());
     let mut show = |text: &str| shown.push_str(text);
     body.chunks(size).try_for_each(|chunk| reader.push(chunk, &mut show))?;
     Ok((reader.finish(ORIGIN, &mut show)?, shown))

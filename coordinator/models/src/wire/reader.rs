@@ -10,11 +10,12 @@ pub(crate) struct Reader {
     events: Events,
     decoder: Box<dyn Decoder>,
     draft: Draft,
+    max_output_tokens: Option<u32>,
 }
 
 impl Reader {
-    pub fn new(decoder: Box<dyn Decoder>) -> Self {
-        Self { events: Events::default(), decoder, draft: Draft::default() }
+    pub fn new(decoder: Box<dyn Decoder>, max_output_tokens: Option<u32>) -> Self {
+        Self { events: Events::default(), decoder, draft: Draft::default(), max_output_tokens }
     }
 
     pub fn push(&mut self, chunk: &[u8], on_text: &mut (dyn FnMut(&str) + Send)) -> Result<(), Failure> {
@@ -42,6 +43,10 @@ impl Reader {
         let Some(stop) = self.draft.stop else {
             return Err(Failure::new(Fault::Interrupted, "the stream ended before the reply did"));
         };
+        // llama.cpp calls a response complete even where the limit ended it.
+        let at_limit =
+            self.max_output_tokens.is_some_and(|limit| self.draft.usage.output_tokens == u64::from(limit));
+        let stop = if at_limit && stop == Stop::End { Stop::Length } else { stop };
         let native = Native { origin: origin.to_owned(), blocks: self.decoder.finish(&mut self.draft) };
         Ok(self.draft.into_reply(stop, native, on_text))
     }
