@@ -117,6 +117,9 @@ impl Endpoint {
             (Fault::Unreachable, _) => {
                 format!("Check that the server is running, and that {url_source} is right.")
             }
+            (Fault::Untrusted, _) => {
+                "Add its authority to the system's certificates, or name it in SSL_CERT_FILE.".to_owned()
+            }
             (Fault::Silent, _) => format!("If the model is only slow, raise {setting}.timeout."),
             (Fault::Auth, _) => format!("Set {key_source} to a valid key, then restart with `longarm down`."),
             (Fault::Payment, _) => "Add credit or raise the spending limit at the provider.".to_owned(),

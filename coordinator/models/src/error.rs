@@ -36,6 +36,8 @@ impl ModelError {
 pub enum Fault {
     /// No connection could be made.
     Unreachable,
+    /// The server's certificate was not accepted.
+    Untrusted,
     /// The server said nothing for as long as `timeout` allows.
     Silent,
     /// The key is missing or wrong, or may not use this model.
@@ -63,6 +65,7 @@ impl Fault {
     pub(crate) fn summary(self) -> &'static str {
         match self {
             Self::Unreachable => "cannot be reached",
+            Self::Untrusted => "has a certificate that is not trusted",
             Self::Silent => "timed out",
             Self::Auth => "refused the API key",
             Self::Payment => "says that the account is out of credit",

@@ -52,12 +52,15 @@ impl Failure {
     }
 
     pub fn transport(error: reqwest::Error) -> Self {
+        let error = error.without_url();
+        let cause = longarm_http::cause(&error);
         let fault = match () {
+            () if error.is_connect() && cause.contains("certificate") => Fault::Untrusted,
             () if error.is_connect() => Fault::Unreachable,
             () if error.is_timeout() => Fault::Silent,
             () => Fault::Interrupted,
         };
-        Self::new(fault, longarm_http::cause(&error.without_url()))
+        Self::new(fault, cause)
     }
 
     /// A reply whose status is not a success.
