@@ -7,6 +7,7 @@ mod environment;
 mod error;
 mod fit;
 mod home;
+mod mask;
 mod or_false;
 mod private;
 mod reference;
@@ -21,6 +22,7 @@ mod tests;
 
 pub use error::ConfigError;
 pub use home::{HomeError, coordinator_home, executor_home};
+pub use mask::Mask;
 pub use or_false::OrFalse;
 pub use private::{create_private_dir, read_or_create_private, write_private};
 pub use reference::reference;

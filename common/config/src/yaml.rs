@@ -41,7 +41,9 @@ impl<'a> Builder<'a> {
                 (_, Content::Empty) => {}
                 (Content::Empty, _) => found = node,
                 _ => {
-                    return Err(node.origin.mistake("a second document starts", "Remove the `---` above it."));
+                    return Err(node
+                        .origin
+                        .mistake("a second document starts", "Remove the `---` above it."));
                 }
             }
         }

@@ -89,12 +89,28 @@ impl Descriptor {
         &self,
         called_as: &str,
         schema: &Value,
+        given: Arguments,
+    ) -> Result<Arguments, ArgumentError> {
+        let arguments = self.fit(called_as, schema, given)?;
+        self.check(&arguments)?;
+        Ok(arguments)
+    }
+
+    /// The first half of [`Self::accept`]: spells the arguments as `schema` does, and refuses unknown ones.
+    pub fn fit(
+        &self,
+        called_as: &str,
+        schema: &Value,
         mut given: Arguments,
     ) -> Result<Arguments, ArgumentError> {
         given.retain(|_, value| !value.is_null());
         (self.respell)(called_as, &mut given).map_err(ArgumentError::Invalid)?;
         arguments::fit(schema, &mut given)?;
-        (self.check)(&given)?;
         Ok(given)
+    }
+
+    /// The second half: whether the type takes them.
+    pub fn check(&self, arguments: &Arguments) -> Result<(), ArgumentError> {
+        (self.check)(arguments)
     }
 }
