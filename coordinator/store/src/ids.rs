@@ -98,3 +98,14 @@ id!(
     /// One coordinator process. A restart has a new one.
     ReplicaId
 );
+
+/// The same id for the same parts, so that a repeated write finds the first one's row.
+pub fn derived_id(parts: &[impl AsRef<[u8]>]) -> uuid::Uuid {
+    let mut hash = ring::digest::Context::new(&ring::digest::SHA256);
+    for part in parts {
+        hash.update(&(part.as_ref().len() as u64).to_be_bytes());
+        hash.update(part.as_ref());
+    }
+    let hash = hash.finish();
+    uuid::Builder::from_custom_bytes(std::array::from_fn(|index| hash.as_ref()[index])).into_uuid()
+}

@@ -24,7 +24,7 @@ pub use conversations::*;
 pub use enrolment::{InviteRecord, NewInvite, StoredAuthority};
 pub use error::StoreError;
 pub use executors::{ExecutorRecord, FleetRecords, LinkId, ReplicaAddresses};
-pub use ids::{ApprovalId, CallId, ConversationId, MessageId, ReplicaId, TurnId};
+pub use ids::{ApprovalId, CallId, ConversationId, MessageId, ReplicaId, TurnId, derived_id};
 pub use replicas::{Membership, Replica};
 pub use secrets::SecretInfo;
 pub use settings::DatabaseSettings;

@@ -1,9 +1,11 @@
 //! Named secrets that commands may ask for, stored encrypted.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use longarm_config::Secret;
 
-use crate::sql::time;
+use crate::sql::{Row, time};
 use crate::{Store, StoreError, Vault};
 
 #[derive(Clone, Debug)]
@@ -26,11 +28,14 @@ impl Store {
         self.execute("store a secret", SQL, &[&name, &sealed]).await.map(drop)
     }
 
-    pub async fn secret(&self, vault: &Vault, name: &str) -> Result<Option<Secret>, StoreError> {
-        const SQL: &str = "SELECT sealed FROM secrets WHERE name = $1";
-        let Some(row) = self.query_opt("read a secret", SQL, &[&name]).await? else { return Ok(None) };
-        let plain = vault.open(&purpose(name), row.get(0))?;
-        Ok(Some(Secret::new(String::from_utf8_lossy(&plain))))
+    /// Every secret, by name.
+    pub async fn secret_values(&self, vault: &Vault) -> Result<BTreeMap<String, Secret>, StoreError> {
+        let rows = self.query("read the secrets", "SELECT name, sealed FROM secrets", &[]).await?;
+        let open = |row: &Row| {
+            let plain = vault.open(&purpose(row.get(0)), row.get(1))?;
+            Ok((row.get(0), Secret::new(String::from_utf8_lossy(&plain))))
+        };
+        rows.iter().map(open).collect()
     }
 
     /// The secrets' names, in order.
@@ -56,7 +61,7 @@ mod tests {
         let (store, vault) = (&db.store, &db.vault);
         store.set_secret(vault, "KEY", "first value").await.unwrap();
         store.set_secret(vault, "KEY", "second value").await.unwrap();
-        assert_eq!(store.secret(vault, "KEY").await.unwrap().unwrap().expose(), "second value");
+        assert_eq!(store.secret_values(vault).await.unwrap()["KEY"].expose(), "second value");
         assert_eq!(store.secrets().await.unwrap().len(), 1);
 
         let row = store.query_one("peek", "SELECT sealed FROM secrets", &[]).await.unwrap();
@@ -64,6 +69,6 @@ mod tests {
 
         assert!(store.delete_secret("KEY").await.unwrap());
         assert!(!store.delete_secret("KEY").await.unwrap());
-        assert!(store.secret(vault, "KEY").await.unwrap().is_none());
+        assert!(store.secret_values(vault).await.unwrap().is_empty());
     }
 }
