@@ -1,1 +1,25 @@
-//! The turn loop, the tool registry and the one call path.
+//! The turn loop, the tool registry, and the one path that every call takes.
+
+mod agent;
+mod calls;
+mod config;
+mod error;
+mod news;
+mod registry;
+mod retention;
+mod scope;
+mod tool;
+mod turns;
+mod watch;
+
+pub use agent::{Agent, MAX_MESSAGE_BYTES};
+pub use calls::{Approval, Call, CallState, Chunk, DirectCall, Request, Stream, Watcher};
+pub use config::{AgentConfig, CallsConfig, CognitionConfig, FamilyConfig, RetentionConfig, ToolsConfig};
+pub use error::AgentError;
+pub use longarm_models::Image;
+pub use news::Preview;
+pub use registry::{Registered, Registry, UnknownFamily};
+pub use scope::{Scope, Settings, Shell};
+pub use tool::{Ask, Handler, Output, Tool, ToolError, TurnHook, Verdict};
+pub use turns::Entry;
+pub use watch::{Seen, Watch};

@@ -1,0 +1,253 @@
+//! The agent as the API sees it: conversations, messages and turns.
+
+use std::{sync::Arc, time::Duration};
+
+use longarm_models::Models;
+use longarm_store::{
+    ConversationId, MessageId, NewMessage, Posted, Role, Store, StoreError, StoredTurn, TurnId,
+};
+use tokio::time::{Instant, timeout_at};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{
+    AgentConfig, AgentError, Registry, Settings, Watch, calls,
+    error::{decode, encode},
+    news::{CALL_DUE, News, TURN_DUE},
+    retention, turns,
+};
+
+/// The longest message that a conversation accepts.
+pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
+const MAX_SETTINGS_BYTES: usize = 128 << 10;
+
+#[derive(Clone)]
+pub struct Agent(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub config: AgentConfig,
+    pub store: Store,
+    pub models: Models,
+    pub registry: Registry,
+    pub news: News,
+    pub turns: turns::Active,
+    pub calls: calls::Active,
+    pub stopping: CancellationToken,
+    tasks: TaskTracker,
+}
+
+impl Shared {
+    /// Runs `work` until it ends or the agent stops.
+    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(work));
+    }
+}
+
+/// Repeats an operation for as long as the database is away. The operation must be safe to repeat.
+pub(crate) async fn persist<T, F: Future<Output = Result<T, StoreError>>>(
+    store: &Store,
+    operation: impl Fn() -> F,
+) -> Result<T, StoreError> {
+    loop {
+        match operation().await {
+            Err(error) if error.is_unavailable() => recover(store).await,
+            done => return done,
+        }
+    }
+}
+
+pub(crate) async fn recover(store: &Store) {
+    tokio::time::sleep(Duration::from_millis(200)).await;
+    store.until_healthy().await;
+}
+
+impl Agent {
+    /// Starts working on whatever is due.
+    pub fn start(config: AgentConfig, store: Store, models: Models, registry: Registry) -> Self {
+        let shared = Arc::new(Shared {
+            news: News::new(store.clone()),
+            turns: turns::Active::default(),
+            calls: calls::Active::default(),
+            stopping: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+            config,
+            store,
+            models,
+            registry,
+        });
+        shared.spawn(shared.news.clone().deliver());
+        shared.spawn(turns::dispatch(shared.clone()));
+        shared.spawn(calls::sweep(shared.clone()));
+        shared.spawn(retention::run(shared.store.clone(), shared.config.retention.clone()));
+        Self(shared)
+    }
+
+    /// Drops all work where it stands, for another replica or the next start to take up. Commands run on.
+    pub async fn stop(&self) {
+        self.0.stopping.cancel();
+        self.0.tasks.close();
+        self.0.tasks.wait().await;
+        match tokio::time::timeout(Duration::from_secs(2), self.0.store.hand_over_conversations()).await {
+            Ok(Ok(())) => self.0.store.signal(TURN_DUE, ""),
+            _ => tracing::warn!(
+                "turns were not handed over, so they move once this replica is seen to be gone"
+            ),
+        }
+    }
+
+    pub fn registry(&self) -> &Registry {
+        &self.0.registry
+    }
+
+    pub fn active_turns(&self) -> usize {
+        self.0.turns.len()
+    }
+
+    /// A repeat with the same id and settings changes nothing.
+    pub async fn create_conversation(
+        &self,
+        id: ConversationId,
+        settings: &Settings,
+    ) -> Result<(), AgentError> {
+        for group in settings.groups.iter().flatten().filter(|group| *group != "*") {
+            self.0
+                .registry
+                .check_family(group)
+                .map_err(|error| AgentError::Invalid(format!("groups: {error}")))?;
+        }
+        if let Some(name) = settings.model.as_deref().filter(|name| *name != "default") {
+            self.0.models.get(Some(name)).await.map_err(|error| AgentError::Invalid(error.to_string()))?;
+        }
+        if settings
+            .executor
+            .as_ref()
+            .is_some_and(|target| target.is_empty() || target.contains(char::is_control))
+        {
+            return Err(AgentError::Invalid("executor must be a name or a label selector".into()));
+        }
+        let settings = encode(settings);
+        if settings.len() > MAX_SETTINGS_BYTES {
+            return Err(AgentError::TooLarge(format!(
+                "a conversation's settings are limited to {MAX_SETTINGS_BYTES} bytes"
+            )));
+        }
+        if self.0.store.create_conversation(id, &settings).await? != settings {
+            return Err(AgentError::KeyReused);
+        }
+        Ok(())
+    }
+
+    pub async fn settings(&self, id: ConversationId) -> Result<Settings, AgentError> {
+        let stored = self.0.store.conversation_settings(id).await?;
+        Ok(decode(
+            "a conversation's settings",
+            &stored.ok_or_else(|| AgentError::missing("conversation", id))?,
+        )?)
+    }
+
+    /// Stores a user's message, and returns the turn that will read it. A repeat returns the same turn.
+    pub async fn post(
+        &self,
+        conversation: ConversationId,
+        id: MessageId,
+        text: &str,
+    ) -> Result<TurnId, AgentError> {
+        if text.len() > MAX_MESSAGE_BYTES {
+            return Err(AgentError::TooLarge(format!(
+                "the message has {} bytes, and the limit is {MAX_MESSAGE_BYTES}\n  Put long text in a file, and name the file.",
+                text.len()
+            )));
+        }
+        let command = turns::command_in(text);
+        if command.unwrap_or(text).trim().is_empty() {
+            return Err(AgentError::Invalid(
+                "the message is empty\n  Say what to do, or put a command after `!`.".into(),
+            ));
+        }
+        let limits = &self.0.config.cognition;
+        if self.active_turns() >= limits.max_active_turns.get() as usize
+            && !self.0.turns.contains(conversation)
+            && self.0.store.queued_conversations(limits.max_queued_turns).await? >= limits.max_queued_turns
+        {
+            let what = "too many conversations are waiting for a turn";
+            return Err(AgentError::overloaded(what, "cognition.max_queued_turns", limits.max_queued_turns));
+        }
+        self.deliver(NewMessage { id, conversation, role: Role::User, text, command: command.is_some() })
+            .await
+    }
+
+    /// Wakes a conversation with news, such as a process that ended. A repeat with the same id is dropped.
+    pub async fn inform(
+        &self,
+        conversation: ConversationId,
+        id: MessageId,
+        text: &str,
+    ) -> Result<TurnId, AgentError> {
+        self.deliver(NewMessage { id, conversation, role: Role::System, text, command: false }).await
+    }
+
+    async fn deliver(&self, message: NewMessage<'_>) -> Result<TurnId, AgentError> {
+        let limit = self.0.config.cognition.max_unread_messages;
+        match self.0.store.post_message(message, limit.get()).await? {
+            Posted::For(turn) => {
+                self.0.store.signal(TURN_DUE, message.conversation.to_string());
+                Ok(turn)
+            }
+            Posted::Conflict => Err(AgentError::KeyReused),
+            Posted::NoConversation => Err(AgentError::missing("conversation", message.conversation)),
+            Posted::TooManyUnread => Err(AgentError::overloaded(
+                "the conversation has too many unread messages",
+                "cognition.max_unread_messages",
+                limit,
+            )),
+        }
+    }
+
+    /// The turn, as soon as it has ended or waits for a person, or as it is after `wait`.
+    pub async fn turn(&self, id: TurnId, wait: Duration) -> Result<StoredTurn, AgentError> {
+        let deadline = Instant::now() + wait;
+        let read = async || self.0.store.turn(id).await?.ok_or_else(|| AgentError::missing("turn", id));
+        let mut turn = read().await?;
+        if wait.is_zero() || !turn.status.is_active() {
+            return Ok(turn);
+        }
+        let mut listener = self.0.news.listen(turn.conversation);
+        loop {
+            match read().await {
+                Ok(fresh) => turn = fresh,
+                Err(AgentError::Store(error)) if error.is_unavailable() => {}
+                Err(error) => return Err(error),
+            }
+            if !turn.status.is_active() || !self.wait_until(deadline, listener.changed()).await {
+                return Ok(turn);
+            }
+        }
+    }
+
+    /// Whether `event` came before the deadline, and before the agent stopped.
+    pub(crate) async fn wait_until(&self, deadline: Instant, event: impl Future<Output = ()>) -> bool {
+        matches!(self.0.stopping.run_until_cancelled(timeout_at(deadline, event)).await, Some(Ok(())))
+    }
+
+    /// Asks a turn to stop and to end its commands. It does nothing to a turn that has ended.
+    pub async fn cancel_turn(&self, id: TurnId) -> Result<(), AgentError> {
+        if let Some(conversation) = self.0.store.request_turn_cancel(id).await? {
+            self.0.store.signal(TURN_DUE, conversation.to_string());
+        }
+        Ok(())
+    }
+
+    /// Follows a conversation from the journal entry after number `after`.
+    pub async fn watch(&self, conversation: ConversationId, after: i64) -> Result<Watch, AgentError> {
+        self.settings(conversation).await?;
+        Ok(Watch::new(self.0.store.clone(), conversation, self.0.news.listen(conversation), after))
+    }
+
+    /// Takes up the calls that wait for this executor.
+    pub async fn executor_online(&self, name: &str) -> Result<(), AgentError> {
+        for conversation in self.0.store.wake_calls_for(name).await? {
+            self.0.store.signal(TURN_DUE, conversation.to_string());
+        }
+        self.0.store.signal(CALL_DUE, "");
+        Ok(())
+    }
+}

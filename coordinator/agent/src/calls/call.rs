@@ -1,0 +1,226 @@
+//! One call, as its tool sees it.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+use bytes::Bytes;
+use longarm_store::{CallId, Lease, NewCall, StoreError, StoredCall};
+use longarm_toolspec::Arguments;
+use serde::{Deserialize, Serialize};
+use tokio::{sync::mpsc, time::Instant};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Preview, Scope, Shell, ToolError, agent::Shared, news::lock};
+
+/// How much of one call's output a turn shows as it comes.
+const PREVIEW_BYTES: usize = 64 << 10;
+
+/// What was asked for, as it was given.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    /// A tool's name or alias.
+    pub name: String,
+    pub arguments: Arguments,
+    /// Why a model's arguments could not be read. Such a call is never run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub broken: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shell: Option<Shell>,
+    /// A client reads its output byte for byte.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub streamed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+#[derive(Clone, Debug)]
+pub struct Chunk {
+    pub executor: String,
+    pub stream: Stream,
+    pub data: Bytes,
+    pub next_offset: u64,
+}
+
+/// Who reads a call's output while it runs.
+pub enum Watcher {
+    Nobody,
+    /// Whoever follows the conversation, who may miss some.
+    Conversation,
+    /// A client that needs every byte after these offsets, by executor.
+    Client {
+        offsets: Mutex<BTreeMap<String, u64>>,
+        chunks: mpsc::Sender<Chunk>,
+    },
+}
+
+impl Watcher {
+    pub fn client(offsets: BTreeMap<String, u64>, chunks: mpsc::Sender<Chunk>) -> Self {
+        Self::Client { offsets: offsets.into(), chunks }
+    }
+}
+
+/// What makes a call durable.
+pub(crate) enum Home {
+    Turn(Lease),
+    /// The row is written with the call's first progress, which saves a commit.
+    Direct(NewCall),
+}
+
+pub struct Call {
+    pub id: CallId,
+    pub scope: Scope,
+    pub watcher: Watcher,
+    pub(crate) request: Request,
+    pub(super) shared: Arc<Shared>,
+    pub(super) cancel: CancellationToken,
+    home: Home,
+    stored: Mutex<Option<StoredCall>>,
+    began: Instant,
+    previewed: AtomicUsize,
+}
+
+impl Call {
+    pub(crate) fn new(shared: Arc<Shared>, id: CallId, scope: Scope, request: Request, home: Home) -> Self {
+        Self {
+            id,
+            scope,
+            watcher: if matches!(home, Home::Turn(_)) { Watcher::Conversation } else { Watcher::Nobody },
+            request,
+            shared,
+            cancel: CancellationToken::new(),
+            home,
+            stored: Mutex::default(),
+            began: Instant::now(),
+            previewed: AtomicUsize::new(0),
+        }
+    }
+
+    pub(crate) fn cancelled_by(self, cancel: CancellationToken) -> Self {
+        Self { cancel, ..self }
+    }
+
+    /// What the tool last saved, in this process or another.
+    pub fn progress(&self) -> Option<String> {
+        self.read(|stored| stored.progress.clone())?
+    }
+
+    /// Commits what the tool is about to do, before it does it. If someone else saved first, theirs stands.
+    /// The tool must act on what this returns.
+    pub async fn save(&self, progress: &str, executors: &[String]) -> Result<String, ToolError> {
+        let from = self.progress();
+        if self.is_unrecorded() {
+            self.open(Some(progress), executors).await?;
+        }
+        if self.progress() == from && from.as_deref() != Some(progress) {
+            let lease = if let Home::Turn(lease) = self.home { Some(lease) } else { None };
+            self.remember(
+                self.shared.store.advance_call(self.id, lease, from.as_deref(), progress, executors).await?,
+            );
+        }
+        let unfinished =
+            self.read(|stored| stored.progress.clone().filter(|_| stored.result.is_none())).flatten();
+        unfinished.ok_or_else(|| ToolError::for_model("the call already has its result"))
+    }
+
+    /// Whether a person approved this call.
+    pub fn is_approved(&self) -> bool {
+        self.read(|stored| stored.decision.is_some_and(|decision| decision.approves())).unwrap_or(false)
+    }
+
+    /// How long the call has waited for an executor, counting this attempt, since it last saved progress.
+    pub fn waited(&self) -> Duration {
+        self.read(|stored| stored.waited).unwrap_or_default() + self.began.elapsed()
+    }
+
+    /// Resolves when the call should stop. The tool's `stop` has run before this is seen.
+    pub async fn cancelled(&self) {
+        self.cancel.cancelled().await;
+    }
+
+    /// Where the [`Watcher`] needs an executor's output from.
+    pub fn offset(&self, executor: &str) -> u64 {
+        match &self.watcher {
+            Watcher::Client { offsets, .. } => lock(offsets).get(executor).copied().unwrap_or(0),
+            _ => 0,
+        }
+    }
+
+    /// Passes output to the [`Watcher`]. A client's pace holds this back.
+    pub async fn emit(&self, chunk: Chunk) {
+        match (&self.watcher, self.scope.conversation.zip(self.scope.turn)) {
+            (Watcher::Client { offsets, chunks }, _) => {
+                let (executor, offset) = (chunk.executor.clone(), chunk.next_offset);
+                let _ = chunks.send(chunk).await;
+                lock(offsets).insert(executor, offset);
+            }
+            (Watcher::Conversation, Some((conversation, turn))) => {
+                let room = PREVIEW_BYTES
+                    .saturating_sub(self.previewed.fetch_add(chunk.data.len(), Ordering::Relaxed));
+                let Chunk { executor, stream, data, .. } = chunk;
+                let text = String::from_utf8_lossy(&data[..room.min(data.len())]);
+                let preview = |_, text| Preview::Output {
+                    turn,
+                    call: self.id,
+                    executor: executor.clone(),
+                    stream,
+                    text,
+                };
+                self.shared.news.preview(conversation, &text, preview);
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn read<T>(&self, read: impl FnOnce(&StoredCall) -> T) -> Option<T> {
+        lock(&self.stored).as_ref().map(read)
+    }
+
+    pub(super) fn remember(&self, stored: StoredCall) {
+        if stored.cancel_requested {
+            self.cancel.cancel();
+        }
+        *lock(&self.stored) = Some(stored);
+    }
+
+    pub(crate) async fn reload(&self) -> Result<(), StoreError> {
+        if let Some(stored) = self.shared.store.call(self.id).await? {
+            self.remember(stored);
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_unrecorded(&self) -> bool {
+        lock(&self.stored).is_none()
+    }
+
+    /// Writes a direct call's row, unless it has one.
+    pub(super) async fn open(&self, progress: Option<&str>, executors: &[String]) -> Result<(), ToolError> {
+        let Home::Direct(new) = &self.home else { return Ok(()) };
+        let stored = self.shared.store.open_call(new, self.scope.conversation, progress, executors).await?;
+        if !self.matches(&stored) {
+            return Err(ToolError::IdTaken);
+        }
+        // If two attempts raced, the one that came back last may hold the older row.
+        if stored.progress.is_some() || self.is_unrecorded() {
+            self.remember(stored);
+        }
+        Ok(())
+    }
+
+    /// Whether a row with this call's id records this very request.
+    pub(super) fn matches(&self, stored: &StoredCall) -> bool {
+        stored.conversation == self.scope.conversation
+            && serde_json::from_str::<Request>(&stored.request).is_ok_and(|request| request == self.request)
+    }
+}

@@ -1,0 +1,17 @@
+//! Calls: the one path that all of them take, and those made directly rather than by a turn.
+
+mod approvals;
+mod call;
+mod direct;
+mod path;
+mod sweep;
+#[cfg(test)]
+mod tests;
+
+pub use approvals::Approval;
+pub(crate) use call::Home;
+pub use call::{Call, Chunk, Request, Stream, Watcher};
+pub(crate) use direct::Active;
+pub use direct::{CallState, DirectCall};
+pub(crate) use path::{Settled, drive, release};
+pub(crate) use sweep::sweep;

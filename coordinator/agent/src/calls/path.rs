@@ -1,0 +1,192 @@
+//! The one path: grant check, validation, approval, the tool, cancellation. Starting a call and resuming
+//! it are the same code.
+
+use std::{panic::AssertUnwindSafe, pin::pin, time::Duration};
+
+use futures_util::FutureExt;
+use longarm_store::{Decision, Owed, StoredCall};
+use longarm_toolspec::{Arguments, Effect};
+
+use super::{Approval, Call, approvals};
+use crate::{
+    AgentError, Ask, Output, Registered, Registry, ToolError, Verdict,
+    agent::recover,
+    error::{decode, encode},
+};
+
+/// How often a call that waits for an executor looks for it, in case the news of its return was lost.
+pub(super) const RETRY: Duration = Duration::from_secs(8);
+/// How long a stopped command has to report its result.
+const STOP_WAIT: Duration = Duration::from_secs(15);
+
+/// As far as a call can go for now.
+#[derive(Debug)]
+pub(crate) enum Settled {
+    /// The caller stores this, and then calls [`release`] if nothing is owed.
+    Done {
+        output: Output,
+        owed: Option<Owed>,
+    },
+    Asking {
+        approval: Approval,
+        expires_in: Duration,
+    },
+    Parked {
+        why: String,
+        retry_in: Duration,
+    },
+}
+
+impl From<Output> for Settled {
+    fn from(output: Output) -> Self {
+        Self::Done { output, owed: None }
+    }
+}
+
+/// Takes a call as far as it can go, riding out database outages.
+pub(crate) async fn drive(call: &Call) -> Result<Settled, AgentError> {
+    loop {
+        match advance(call).await {
+            Ok(Some(settled)) => return Ok(settled),
+            Ok(None) => {}
+            Err(ToolError::Store(error)) if error.is_unavailable() => recover(&call.shared.store).await,
+            Err(ToolError::Store(error)) => return Err(error.into()),
+            Err(ToolError::IdTaken) => return Err(AgentError::KeyReused),
+            Err(ToolError::Overloaded { why, retry_after }) if call.is_unrecorded() => {
+                return Err(AgentError::Overloaded { why, retry_after });
+            }
+            Err(error @ ToolError::Overloaded { .. }) => {
+                return Ok(Output::verdict(Verdict::NotRun, error.to_string()).into());
+            }
+            Err(error) => return Ok(Output::failure(error.to_string()).into()),
+        }
+    }
+}
+
+/// Lets the tool free what it kept for a call whose result is now stored.
+pub(crate) fn release(registry: &Registry, stored: &StoredCall) {
+    if let (Ok(tool), Some(progress)) = (registry.find(&stored.tool), &stored.progress) {
+        tool.handler.release(stored.id, progress);
+    }
+}
+
+/// `None` means that the call moved on, and should be looked at again.
+async fn advance(call: &Call) -> Result<Option<Settled>, ToolError> {
+    let (tool, arguments) = match admit(call) {
+        Ok(admitted) => admitted,
+        Err(why) => return Ok(Some(Output::verdict(Verdict::NotRun, why).into())),
+    };
+    if let Some(question) = call.read(|stored| stored.question.clone()).flatten()
+        && !call.is_approved()
+    {
+        return ask(call, tool, &arguments, decode("an approval", &question)?).await;
+    }
+    let attempt = AssertUnwindSafe(attempt(call, tool, arguments.clone())).catch_unwind().await;
+    match attempt
+        .unwrap_or_else(|_| Ok(Output::unknown(&format!("{} failed inside longarm", tool.spec.name)).into()))
+    {
+        Err(ToolError::NeedsApproval(question)) if !call.is_approved() => {
+            ask(call, tool, &arguments, question).await
+        }
+        Err(ToolError::Later { executor, why }) => {
+            record(call).await?;
+            let waiting_for = executor.as_deref().unwrap_or("*");
+            call.shared.store.park_call(call.id, Some(waiting_for), call.waited(), RETRY).await?;
+            Ok(Some(Settled::Parked { why, retry_in: RETRY }))
+        }
+        settled => settled.map(Some),
+    }
+}
+
+/// A call that is under way was admitted before, and its result must be collected whatever has changed.
+fn admit(call: &Call) -> Result<(&Registered, Arguments), String> {
+    let (registry, request) = (&call.shared.registry, &call.request);
+    let tool = match call.progress() {
+        Some(_) => registry.find(&request.name),
+        None => registry.granted(&request.name, &call.scope.settings),
+    };
+    let tool = tool.map_err(|error| error.to_string())?;
+    if let Some(why) = &request.broken {
+        return Err(why.clone());
+    }
+    Ok((tool, tool.accept(&request.name, request.arguments.clone())?))
+}
+
+pub(super) async fn record(call: &Call) -> Result<(), ToolError> {
+    if call.is_unrecorded() { call.open(None, &[]).await } else { Ok(()) }
+}
+
+async fn ask(
+    call: &Call,
+    tool: &Registered,
+    arguments: &Arguments,
+    ask: Ask,
+) -> Result<Option<Settled>, ToolError> {
+    let refuse = |verdict, why: &str| {
+        let output = Output::verdict(verdict, format!("{why}\n{}", ask.so_far).trim_end());
+        Ok(Some(Output { executors: ask.executors.clone(), ..output }.into()))
+    };
+    if call.cancel.is_cancelled() {
+        return refuse(Verdict::Cancelled, "cancelled while it waited for approval, so it was not run");
+    }
+    record(call).await?;
+    let subject = approvals::subject(tool.spec.name, arguments, &ask.executors);
+    let lifetime = Duration::from_secs(call.shared.config.calls.approval_timeout.get().into());
+    let stored = call.shared.store.ask_approval(call.id, &subject, &encode(&ask), lifetime).await?;
+    let (decision, expires_in) = (stored.decision, stored.expires_in);
+    call.remember(stored);
+    match decision {
+        Some(Decision::Once | Decision::Conversation) => Ok(None),
+        Some(Decision::Denied) => {
+            refuse(Verdict::Denied, &format!("denied by the user, so it was not run ({})", ask.reason))
+        }
+        Some(Decision::Expired) => refuse(
+            Verdict::Denied,
+            &format!(
+                "denied: nobody approved it within `calls.approval_timeout`, so it was not run ({})",
+                ask.reason
+            ),
+        ),
+        None if call.cancel.is_cancelled() => Ok(None),
+        None => {
+            let expires_at = jiff::Timestamp::now() + expires_in;
+            let approval = Approval::new(call.id, call.scope.conversation, &subject, ask, expires_at)?;
+            Ok(Some(Settled::Asking { approval, expires_in }))
+        }
+    }
+}
+
+async fn attempt(call: &Call, tool: &Registered, arguments: Arguments) -> Result<Settled, ToolError> {
+    let mut work = pin!(async {
+        if tool.spec.effect == Effect::Once && !claim_the_only_run(call).await? {
+            return Ok(Output::unknown("the coordinator stopped while this call was running"));
+        }
+        tool.handler.call(call, arguments).await
+    });
+    tokio::select! {
+        biased;
+        () = call.cancelled() => {}
+        output = &mut work => return output.map(Settled::from),
+    }
+    // Progress that another replica saved meanwhile is caught by the stop that is owed.
+    let cancelled = |text: &str| {
+        let executors = call.read(|stored| stored.executors.clone()).unwrap_or_default();
+        Settled::Done {
+            output: Output { executors, ..Output::verdict(Verdict::Cancelled, text) },
+            owed: Some(Owed::Stop),
+        }
+    };
+    let Some(progress) = call.progress() else { return Ok(cancelled("cancelled before it started")) };
+    if let Err(why) = tool.handler.stop(call.id, &progress).await {
+        return Ok(cancelled(&format!("cancelled, but it may run on until it can be reached: {why}")));
+    }
+    Ok(match tokio::time::timeout(STOP_WAIT, work).await {
+        Ok(Ok(output)) => output.into(),
+        _ => cancelled("cancelled; it may have taken effect in part"),
+    })
+}
+
+async fn claim_the_only_run(call: &Call) -> Result<bool, ToolError> {
+    let mark = uuid::Uuid::now_v7().to_string();
+    Ok(call.progress().is_none() && call.save(&mark, &[]).await? == mark)
+}

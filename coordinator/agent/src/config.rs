@@ -1,0 +1,103 @@
+//! The settings of turns and calls.
+
+use std::{collections::BTreeMap, num::NonZeroU32};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug)]
+pub struct AgentConfig {
+    pub cognition: CognitionConfig,
+    pub calls: CallsConfig,
+    pub retention: RetentionConfig,
+    pub timezone: jiff::tz::TimeZone,
+}
+
+const fn count(count: u32) -> NonZeroU32 {
+    NonZeroU32::new(count).expect("a default count is not zero")
+}
+
+/// Limits on turns.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct CognitionConfig {
+    /// How many rounds of tool calls one turn may make.
+    pub tool_continuation_rounds: NonZeroU32,
+    /// How many of a round's calls run at once.
+    pub parallel_calls: NonZeroU32,
+    /// How often a turn is resumed after a crash, with no progress in between, before it fails.
+    pub max_resumes: u32,
+    /// How many turns one replica works on at once. The rest queue.
+    pub max_active_turns: NonZeroU32,
+    /// How many conversations may queue before a new message gets a 429.
+    pub max_queued_turns: u32,
+    /// How many messages a conversation may have unread before the next gets a 429.
+    pub max_unread_messages: NonZeroU32,
+}
+
+impl Default for CognitionConfig {
+    fn default() -> Self {
+        Self {
+            tool_continuation_rounds: count(21),
+            parallel_calls: count(32),
+            max_resumes: 10,
+            max_active_turns: count(2000),
+            max_queued_turns: 10_000,
+            max_unread_messages: count(100),
+        }
+    }
+}
+
+/// Limits on tool calls.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct CallsConfig {
+    /// Seconds that a call waits for an offline executor before it fails, with nothing run.
+    pub offline_wait: u32,
+    /// Seconds that an executor may be offline in mid-call before the call's outcome is reported as unknown.
+    pub reattach_wait: u32,
+    /// Seconds after which an approval that nobody answered becomes a denial.
+    pub approval_timeout: NonZeroU32,
+    /// How many calls from the API one replica works on at once. One more gets a 429.
+    pub max_direct: NonZeroU32,
+}
+
+impl Default for CallsConfig {
+    fn default() -> Self {
+        Self {
+            offline_wait: 30,
+            reattach_wait: 86_400,
+            approval_timeout: count(86_400),
+            max_direct: count(1000),
+        }
+    }
+}
+
+/// How long history is kept.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RetentionConfig {
+    /// Seconds without activity after which a conversation is deleted, with its journal and calls.
+    /// The default is a year, and 0 keeps them for ever.
+    pub conversations: u32,
+    /// Seconds after which a finished call outside any conversation is deleted.
+    /// The default is 90 days, and 0 keeps them for ever.
+    pub calls: u32,
+}
+
+impl Default for RetentionConfig {
+    fn default() -> Self {
+        Self { conversations: 365 * 86_400, calls: 90 * 86_400 }
+    }
+}
+
+/// By family, such as `shell` or `files`.
+pub type ToolsConfig = BTreeMap<String, FamilyConfig>;
+
+/// One family of tools.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct FamilyConfig {
+    /// Whether the family's tools can be called. They can unless this is false.
+    pub enabled: Option<bool>,
+}

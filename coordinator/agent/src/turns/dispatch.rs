@@ -1,0 +1,153 @@
+//! Claims conversations that are due, and keeps one worker on each.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use longarm_store::{Claim, ConversationId, Signal, StoreError};
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use super::worker::Worker;
+use crate::{
+    agent::Shared,
+    news::{TURN_DUE, lock},
+};
+
+const POLL: Duration = Duration::from_secs(1);
+const BATCH: usize = 100;
+/// How long a conversation rests after its worker failed, before it is claimed again.
+const FAILURE_PAUSE: Duration = Duration::from_secs(1);
+
+/// The conversations that this replica is working on.
+#[derive(Default)]
+pub(crate) struct Active {
+    workers: Mutex<HashMap<ConversationId, Handle>>,
+    /// There may be something to claim.
+    look: Notify,
+}
+
+struct Handle {
+    wake: Arc<Notify>,
+    stop: CancellationToken,
+    /// The conversation's signal at the last poll.
+    signal: Option<i64>,
+}
+
+impl Active {
+    pub fn len(&self) -> usize {
+        lock(&self.workers).len()
+    }
+
+    pub fn contains(&self, id: ConversationId) -> bool {
+        lock(&self.workers).contains_key(&id)
+    }
+}
+
+pub(crate) async fn dispatch(shared: Arc<Shared>) {
+    let claiming = async {
+        loop {
+            if let Err(error) = claim(&shared).await {
+                tracing::debug!("no conversations were claimed: {error}");
+            }
+            let _ = tokio::time::timeout(POLL, shared.turns.look.notified()).await;
+        }
+    };
+    tokio::join!(listen(&shared), poll(&shared), claiming);
+}
+
+async fn listen(shared: &Shared) {
+    let mut signals = shared.store.signals();
+    loop {
+        if let Signal::Message { topic, payload, .. } = signals.next().await {
+            if &*topic != TURN_DUE {
+                continue;
+            }
+            if let Some(worker) = payload
+                .parse()
+                .ok()
+                .and_then(|id| lock(&shared.turns.workers).get(&id).map(|it| it.wake.clone()))
+            {
+                worker.notify_one();
+            }
+        }
+        shared.turns.look.notify_one();
+    }
+}
+
+/// Wakes the workers whose notifications were lost.
+async fn poll(shared: &Shared) {
+    loop {
+        tokio::time::sleep(POLL).await;
+        if shared.turns.len() == 0 {
+            continue;
+        }
+        for (id, signal) in shared.store.held_signals().await.unwrap_or_default() {
+            if let Some(worker) = lock(&shared.turns.workers).get_mut(&id)
+                && worker.signal.replace(signal) != Some(signal)
+            {
+                worker.wake.notify_one();
+            }
+        }
+    }
+}
+
+async fn claim(shared: &Arc<Shared>) -> Result<(), StoreError> {
+    loop {
+        let running: Vec<_> = lock(&shared.turns.workers).keys().copied().collect();
+        let room = (shared.config.cognition.max_active_turns.get() as usize)
+            .saturating_sub(running.len())
+            .min(BATCH);
+        if room == 0 {
+            return Ok(());
+        }
+        let claims = shared.store.claim_conversations(&running, room as u32).await?;
+        let more = claims.len() == room;
+        claims.into_iter().for_each(|claim| start(shared, claim));
+        if !more {
+            return Ok(());
+        }
+    }
+}
+
+fn start(shared: &Arc<Shared>, claim: Claim) {
+    let id = claim.lease.conversation;
+    let (wake, stop) = (Arc::new(Notify::new()), CancellationToken::new());
+    let handle = Handle { wake: wake.clone(), stop: stop.clone(), signal: None };
+    // An earlier worker here has let go of its lease or lost it.
+    if let Some(earlier) = lock(&shared.turns.workers).insert(id, handle) {
+        earlier.stop.cancel();
+    }
+    let seat = Seat { shared: shared.clone(), id, wake };
+    shared.spawn(async move {
+        match stop.run_until_cancelled(Worker::run(seat.shared.clone(), claim, seat.wake.clone())).await {
+            Some(Err(StoreError::LeaseLost)) => tracing::info!("conversation {id} moved to another replica"),
+            Some(Err(error)) => {
+                tracing::error!("conversation {id} was interrupted: {error}");
+                tokio::time::sleep(FAILURE_PAUSE).await;
+            }
+            _ => {}
+        }
+    });
+}
+
+/// Takes a worker out of [`Active`] however it ends.
+struct Seat {
+    shared: Arc<Shared>,
+    id: ConversationId,
+    wake: Arc<Notify>,
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        let mut workers = lock(&self.shared.turns.workers);
+        if workers.len() >= self.shared.config.cognition.max_active_turns.get() as usize {
+            self.shared.turns.look.notify_one();
+        }
+        if workers.get(&self.id).is_some_and(|handle| Arc::ptr_eq(&handle.wake, &self.wake)) {
+            workers.remove(&self.id);
+        }
+    }
+}

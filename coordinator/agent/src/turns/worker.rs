@@ -1,0 +1,264 @@
+//! Carries out a conversation's steps while this replica holds its lease.
+
+use std::{pin::pin, sync::Arc};
+
+use longarm_models::{Delta, ModelError, Reply, Stop};
+use longarm_store::{
+    Append, CallId, Change, Claim, Inbox, Lease, NewCall, OpenTurn, Owed, Rest, Role, StoreError, TurnId,
+    TurnStatus,
+};
+use longarm_toolspec::{Arguments, Effect};
+use tokio::sync::Notify;
+
+use super::{
+    Entry,
+    journal::Journal,
+    prompt,
+    step::{Ending, Limits, Step, next_step},
+};
+use crate::{
+    Preview, Request, Scope, Settings,
+    agent::{Shared, persist},
+    error::{decode, encode},
+    news::CALL_DUE,
+};
+
+const PAGE: u32 = 500;
+
+pub(super) struct Worker {
+    pub shared: Arc<Shared>,
+    pub lease: Lease,
+    pub journal: Journal,
+    pub inbox: Inbox,
+    /// The inbox may have changed.
+    pub wake: Arc<Notify>,
+    pub limits: Limits,
+    settings: Settings,
+    system: String,
+}
+
+impl Worker {
+    /// Works until nothing more can be done now, and lets go of the lease.
+    pub async fn run(shared: Arc<Shared>, claim: Claim, wake: Arc<Notify>) -> Result<(), StoreError> {
+        let mut worker = Self::load(shared, claim, wake).await?;
+        loop {
+            let rest = match next_step(&worker.journal, &worker.inbox.turns, worker.limits) {
+                Some((turn, step)) => worker.take(turn.clone(), step).await?,
+                None => Some(Rest::default()),
+            };
+            let Shared { store, news, .. } = &*worker.shared;
+            if let Some(rest) = rest
+                && persist(store, || store.release(worker.lease, worker.inbox.signal, rest)).await?
+            {
+                news.changed(worker.lease.conversation);
+                return Ok(());
+            }
+            worker.refresh().await?;
+        }
+    }
+
+    async fn load(shared: Arc<Shared>, claim: Claim, wake: Arc<Notify>) -> Result<Self, StoreError> {
+        let (store, conversation, cognition) =
+            (&shared.store, claim.lease.conversation, &shared.config.cognition);
+        let mut journal = Journal::default();
+        loop {
+            let page = persist(store, || store.journal(conversation, journal.last_seq(), PAGE)).await?;
+            for stored in &page {
+                journal.0.push((stored.turn, decode("a journal entry", &stored.entry)?));
+            }
+            if page.len() < PAGE as usize {
+                break;
+            }
+        }
+        let inbox = persist(store, || store.inbox(conversation)).await?;
+        let crashing = inbox.turns.first().filter(|_| claim.resumes > cognition.max_resumes);
+        let limits = Limits {
+            rounds: cognition.tool_continuation_rounds.get(),
+            crashing: crashing.map(|turn| (turn.id, cognition.max_resumes)),
+        };
+        let settings = decode("a conversation's settings", &claim.settings)?;
+        let system = prompt::system(
+            &settings,
+            claim.created_at.to_zoned_datetime(shared.config.timezone.clone()).date(),
+        );
+        Ok(Self { shared, lease: claim.lease, journal, inbox, wake, limits, settings, system })
+    }
+
+    pub async fn refresh(&mut self) -> Result<(), StoreError> {
+        self.inbox = self.read_inbox().await?;
+        Ok(())
+    }
+
+    async fn read_inbox(&self) -> Result<Inbox, StoreError> {
+        persist(&self.shared.store, || self.shared.store.inbox(self.lease.conversation)).await
+    }
+
+    pub fn scope(&self, turn: TurnId) -> Scope {
+        Scope {
+            conversation: Some(self.lease.conversation),
+            turn: Some(turn),
+            settings: self.settings.clone(),
+        }
+    }
+
+    /// Takes one step. `Some` says that the conversation can only wait.
+    async fn take(&mut self, turn: OpenTurn, step: Step) -> Result<Option<Rest>, StoreError> {
+        match step {
+            Step::Read => {
+                let ids: Vec<_> = turn.unread.iter().map(|message| message.id).collect();
+                let read = turn.unread.into_iter().map(|it| Entry::Message {
+                    id: it.id,
+                    role: it.role,
+                    text: it.text,
+                });
+                self.append(turn.id, read.collect(), Change::Read(&ids)).await?;
+            }
+            Step::Command(command) => {
+                let arguments = Arguments::from_iter([("command".into(), command.into())]);
+                let request = Request { name: "run_command".into(), arguments, ..Request::default() };
+                self.plan(turn.id, Vec::new(), vec![(None, request)]).await?;
+            }
+            Step::AskModel => match self.ask_model(turn.id).await? {
+                Some(Ok(reply)) => self.record_reply(turn.id, reply).await?,
+                Some(Err(error)) => self.end(turn.id, self.without_model(turn.id, &error)).await?,
+                None => {}
+            },
+            Step::Run { stop } => return self.run_calls(turn.id, stop).await,
+            Step::End(ending) => self.end(turn.id, ending).await?,
+        }
+        Ok(None)
+    }
+
+    pub async fn append(
+        &mut self,
+        turn: TurnId,
+        entries: Vec<Entry>,
+        change: Change<'_>,
+    ) -> Result<(), StoreError> {
+        let (store, encoded) = (&self.shared.store, entries.iter().map(encode).collect::<Vec<_>>());
+        let append = Append { after: self.journal.last_seq(), turn, entries: &encoded, change };
+        if persist(store, || store.append(self.lease, append)).await? {
+            self.journal.0.extend(entries.into_iter().map(|entry| (turn, entry)));
+            self.shared.news.changed(self.lease.conversation);
+        }
+        Ok(())
+    }
+
+    /// `None` if a turn was cancelled first.
+    async fn ask_model(&self, turn: TurnId) -> Result<Option<Result<Reply, ModelError>>, StoreError> {
+        let (messages, tools) =
+            (prompt::history(&self.journal), self.shared.registry.declarations(&self.settings));
+        let (after, mut sent) = (self.journal.last_seq(), 0);
+        let show = |delta: Delta<'_>| match delta {
+            Delta::Text(text) => {
+                let preview = |start, text| Preview::Reply { turn, after, offset: sent + start, text };
+                self.shared.news.preview(self.lease.conversation, text, preview);
+                sent += text.len();
+            }
+            Delta::Restart { reason, wait } => {
+                tracing::warn!("asking the model again in {wait:.1?}: {reason}");
+                sent = 0;
+            }
+        };
+        let mut asking = pin!(async {
+            let model = self.shared.models.get(self.settings.model.as_deref()).await?;
+            model
+                .complete(
+                    longarm_models::Request { system: &self.system, tools: &tools, messages: &messages },
+                    show,
+                )
+                .await
+        });
+        let cancelled = async {
+            loop {
+                self.wake.notified().await;
+                if self.read_inbox().await?.turns.iter().any(|open| open.id == turn && open.cancel_requested)
+                {
+                    return Ok(None);
+                }
+            }
+        };
+        tokio::select! {
+            reply = &mut asking => Ok(Some(reply)),
+            cancelled = cancelled => cancelled,
+        }
+    }
+
+    /// News needs no model to be worth passing on.
+    fn without_model(&self, turn: TurnId, error: &ModelError) -> Ending {
+        let news = self.journal.of(turn).map(|entry| match entry {
+            Entry::Message { role: Role::System, text, .. } => Some(text.as_str()),
+            _ => None,
+        });
+        match news.collect::<Option<Vec<_>>>() {
+            Some(news) if matches!(error, ModelError::NoModel { .. }) => Ending::done(news.join("\n\n")),
+            _ => Ending::failed(error.to_string()),
+        }
+    }
+
+    async fn record_reply(&mut self, turn: TurnId, reply: Reply) -> Result<(), StoreError> {
+        let requests = reply.calls.iter().enumerate().map(|(index, call)| {
+            let (arguments, broken) = match &call.arguments {
+                Ok(arguments) => (arguments.clone(), None),
+                Err(why) => (Arguments::new(), Some(why.to_string())),
+            };
+            (Some(index), Request { name: call.name.clone(), arguments, broken, ..Request::default() })
+        });
+        let requests: Vec<_> = requests.collect();
+        let notice = match reply.stop {
+            _ if !requests.is_empty() => None,
+            Stop::Length => Some("The reply was cut off by the model's limit on output."),
+            Stop::Refusal => Some("The model declined to answer."),
+            Stop::End => reply.text.is_empty().then_some("The model's reply was empty."),
+        };
+        let entries = [Entry::Reply(reply)].into_iter().chain(notice.map(|text| Entry::Notice(text.into())));
+        self.plan(turn, entries.collect(), requests).await
+    }
+
+    /// Journals calls, with the ids that they keep through every retry, before any of them is made.
+    async fn plan(
+        &mut self,
+        turn: TurnId,
+        mut entries: Vec<Entry>,
+        requests: Vec<(Option<usize>, Request)>,
+    ) -> Result<(), StoreError> {
+        let mut calls = Vec::new();
+        for (index, request) in requests {
+            let known = self.shared.registry.find(&request.name).ok();
+            let tool =
+                known.map_or_else(|| request.name.escape_debug().collect(), |tool| tool.spec.name.to_owned());
+            let arguments = known
+                .and_then(|tool| Some((tool, tool.accept(&request.name, request.arguments.clone()).ok()?)));
+            let summary = arguments.map(|(tool, arguments)| tool.summary(&arguments)).unwrap_or_default();
+            let call = CallId::new();
+            calls.push(NewCall { id: call, tool: tool.clone(), request: encode(&request) });
+            entries.push(Entry::CallStarted { call, index, tool, summary, request });
+        }
+        self.append(turn, entries, Change::Plan(&calls)).await
+    }
+
+    /// The store refuses this if anything arrived since the inbox was read, and the next step sees why.
+    pub async fn end(
+        &mut self,
+        turn: TurnId,
+        Ending { status, text, error }: Ending,
+    ) -> Result<(), StoreError> {
+        let Shared { store, registry, .. } = &*self.shared;
+        if status == TurnStatus::Cancelled {
+            let running = self.journal.results(turn).filter(|(_, _, output)| output.left_a_process());
+            let running: Vec<_> = running.map(|(call, ..)| call).collect();
+            persist(store, || store.owe(&running, Some(Owed::Stop))).await?;
+            store.signal(CALL_DUE, "");
+        }
+        let changes = |tool| registry.find(tool).is_ok_and(|tool| tool.spec.effect != Effect::Read);
+        if self.journal.results(turn).any(|(_, tool, _)| changes(tool)) {
+            for hook in &registry.hooks {
+                hook.turn_ending(&self.scope(turn)).await;
+            }
+        }
+        let change =
+            Change::End { signal: self.inbox.signal, status, text: text.as_deref(), error: error.as_deref() };
+        self.append(turn, vec![Entry::TurnEnded { status, text: text.clone(), error: error.clone() }], change)
+            .await
+    }
+}
