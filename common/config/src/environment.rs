@@ -20,8 +20,7 @@ pub(crate) fn apply(
 ) -> Result<(), Mistake> {
     // Compose and systemd pass an empty value for a variable that was not set.
     for (name, value) in variables.iter().filter(|(_, value)| !value.trim().is_empty()) {
-        let Some(rest) = name.strip_prefix(prefix).map(str::to_ascii_lowercase) else { continue };
-        let keys: Vec<_> = rest.split("__").collect();
+        let Some(keys) = name.strip_prefix(prefix).map(keys) else { continue };
         if !root.fields().iter().any(|field| field.name == keys[0]) {
             continue;
         }
@@ -29,10 +28,17 @@ pub(crate) fn apply(
         let leaf = read(name, value, keys.iter().fold(root, |shape, key| inside(shape, key)))?;
         settings.overlay(keys.iter().rev().fold(leaf, |value, key| Node {
             origin: origin.clone(),
-            content: Content::Map(vec![Entry { key: (*key).to_owned(), origin: origin.clone(), value }]),
+            content: Content::Map(vec![Entry { key: key.clone(), origin: origin.clone(), value }]),
         }));
     }
     Ok(())
+}
+
+/// Keys are in lower case, except below `env`, where they name variables themselves.
+fn keys(name: &str) -> Vec<String> {
+    let (settings, variable) = name.split_once("__ENV__").map_or((name, None), |(s, v)| (s, Some(v)));
+    let keys = settings.split("__").map(str::to_ascii_lowercase);
+    keys.chain(variable.into_iter().flat_map(|variable| ["env".to_owned(), variable.to_owned()])).collect()
 }
 
 /// An unknown key is reported later, in the same words as one in the file.

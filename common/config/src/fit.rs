@@ -41,6 +41,7 @@ impl<'a> Fitter<'a> {
     /// `None` is a value left empty, which means its default.
     fn fit(&mut self, node: &Node, shape: &Shape, at: At<'_>) -> Result<Option<Value>, Mistake> {
         let value = match (&node.content, shape) {
+            (Content::Empty, Shape::Any) => Value::Null,
             (Content::Empty, _) => return Ok(None),
             (Content::Text { text, quoted }, _) => return self.text(text, *quoted, &node.origin, shape, at),
             (Content::List(items), Shape::List(each)) => self.list(items, each, at)?,

@@ -27,6 +27,7 @@ struct Executor {
     #[schemars(extend("format" = "path"))]
     workspace: Option<String>,
     labels: BTreeMap<String, String>,
+    env: BTreeMap<String, serde_json::Value>,
     shell: Shell,
 }
 
@@ -132,6 +133,14 @@ fn variables_override_single_keys_and_leave_the_rest() {
     assert_eq!(format!("{:?}", found.labels), r#"{"OS": "${linux}", "arch": "arm", "pool": "build"}"#);
     let allow = vec!["ls".into(), "git push".into()];
     assert_eq!(found.shell, Shell { mode: Mode::FullAccess, allow, timeout: 9 });
+}
+
+#[test]
+fn free_form_values_keep_their_types_and_nulls_and_variables_keep_their_case() {
+    let text = "local_executor: {env: {a: null, b: 0.5, c: '1', d: [true, x]}}";
+    let found = executor(text, &[("LONGARM_LOCAL_EXECUTOR__ENV__JAVA_HOME", "/jdk")]);
+    let expected = serde_json::json!({"JAVA_HOME": "/jdk", "a": null, "b": 0.5, "c": "1", "d": [true, "x"]});
+    assert_eq!(serde_json::json!(found.env), expected);
 }
 
 #[test]

@@ -47,6 +47,8 @@ pub enum Command {
     Down,
     /// Run the coordinator in the foreground
     Serve(server::serve::Args),
+    /// Check the settings, and print the ones in effect as JSON, with secrets hidden
+    Config,
     /// Print a completion script for a shell
     Completions(commands::completions::Args),
 }

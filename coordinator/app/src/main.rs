@@ -48,6 +48,7 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Up => server::up::run().await,
         Command::Down => server::down::run().await,
         Command::Serve(args) => server::serve::run(args).await,
+        Command::Config => commands::config::run().map(done),
         Command::Completions(args) => commands::completions::run(args).map(done),
     }
 }

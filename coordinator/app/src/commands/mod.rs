@@ -1,9 +1,10 @@
-//! The commands that are clients of the HTTP API, one in each file.
+//! The commands other than those of the server itself, one in each file.
 
 pub mod approvals;
 pub mod ask;
 pub mod chat;
 pub mod completions;
+pub mod config;
 pub mod exec;
 pub mod executors;
 pub mod secrets;

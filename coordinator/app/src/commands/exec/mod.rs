@@ -210,7 +210,9 @@ fn status(text: &str, data: &Value) -> (u8, Option<String>) {
         _ if data["timed_out"] == true => {
             (TIMED_OUT, Some("error: the command timed out, and was ended".into()))
         }
-        Some(code) => (u8::try_from(code).unwrap_or(u8::MAX), None),
+        Some(code) => {
+            (u8::try_from(code).unwrap_or(u8::MAX), data["hint"].as_str().map(|hint| format!("note: {hint}")))
+        }
         None => (1, Some(format!("error: {text}"))),
     }
 }
