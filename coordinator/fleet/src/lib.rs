@@ -19,6 +19,8 @@ mod link;
 mod reach;
 mod roster;
 mod sync;
+#[cfg(test)]
+mod tests;
 
 pub use calls::{Outcome, is_link_failure};
 pub use config::{FleetConfig, Listen};
