@@ -1,0 +1,128 @@
+//! What a workspace held at one moment, and how two such moments differ.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    path::Path,
+};
+
+use cap_std::fs::Metadata;
+use prost::{Enumeration, Message};
+
+use crate::files::unix::{self, Stamp, path_bytes, path_from};
+
+#[derive(Message)]
+pub(super) struct Manifest {
+    #[prost(bytes = "vec", tag = "1")]
+    pub root: Vec<u8>,
+    #[prost(string, tag = "2")]
+    pub conversation: String,
+    #[prost(string, tag = "3")]
+    pub folder: String,
+    /// For a turn, from before it.
+    #[prost(message, repeated, tag = "4")]
+    pub entries: Vec<Entry>,
+    /// The turn has ended, and `entries` and `after` hold only the paths that it changed.
+    #[prost(bool, tag = "5")]
+    pub finished: bool,
+    #[prost(message, repeated, tag = "6")]
+    pub after: Vec<Entry>,
+    /// Paths that the turn changed and that have no copy.
+    #[prost(string, repeated, tag = "7")]
+    pub not_covered: Vec<String>,
+    /// Why there is no snapshot.
+    #[prost(string, tag = "8")]
+    pub failure: String,
+    #[prost(int64, tag = "9")]
+    pub taken_ns: i64,
+}
+
+#[derive(Clone, Message)]
+pub(super) struct Entry {
+    #[prost(bytes = "vec", tag = "1")]
+    pub path: Vec<u8>,
+    #[prost(enumeration = "Kind", tag = "2")]
+    pub kind: i32,
+    #[prost(uint32, tag = "3")]
+    pub mode: u32,
+    #[prost(message, required, tag = "4")]
+    pub stamp: Stamp,
+    /// A file's checksum or a link's target.
+    #[prost(bytes = "vec", tag = "5")]
+    pub content: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Enumeration)]
+#[repr(i32)]
+pub(super) enum Kind {
+    /// Ignored, too large, unreadable or special. It is there, but nothing in or below it is known.
+    Skipped = 0,
+    File = 1,
+    Folder = 2,
+    Link = 3,
+}
+
+impl Entry {
+    /// Without its content.
+    pub fn new(path: &Path, metadata: &Metadata, max_file_bytes: u64) -> Self {
+        let kind = match metadata {
+            found if found.is_file() && found.len() <= max_file_bytes => Kind::File,
+            found if found.is_dir() => Kind::Folder,
+            found if found.is_symlink() => Kind::Link,
+            _ => Kind::Skipped,
+        };
+        let (path, mode) = (path_bytes(path).into(), unix::mode(metadata) & 0o777);
+        Self { path, kind: kind.into(), mode, stamp: Stamp::of(metadata), content: Vec::new() }
+    }
+
+    pub fn path(&self) -> &Path {
+        path_from(&self.path)
+    }
+}
+
+/// Whether a path holds the same at two moments.
+pub(super) fn same(a: Option<&Entry>, b: Option<&Entry>) -> bool {
+    match (a, b) {
+        (Some(a), Some(b)) if a.kind() == Kind::Skipped || b.kind() == Kind::Skipped => {
+            a.stamp.version() == b.stamp.version()
+        }
+        (Some(a), Some(b)) => (a.kind, a.mode, &a.content) == (b.kind, b.mode, &b.content),
+        (a, b) => a.is_none() && b.is_none(),
+    }
+}
+
+pub(super) fn by_path(entries: &[Entry]) -> BTreeMap<&Path, &Entry> {
+    entries.iter().map(|entry| (entry.path(), entry)).collect()
+}
+
+impl Manifest {
+    /// Drops every entry that is the same in `after`.
+    ///
+    /// What is skipped on either side must not look created or deleted. Otherwise, undoing a turn that
+    /// edited `.gitignore` or renamed `.env` would delete the only copy of a file.
+    pub fn keep_difference(&mut self, after: Vec<Entry>) {
+        let before = std::mem::take(&mut self.entries);
+        let is_skipped = |entry: &&Entry| entry.kind() == Kind::Skipped;
+        let skipped_before: HashSet<_> =
+            before.iter().filter(is_skipped).map(|entry| entry.stamp.version()).collect();
+        let (old, new) = (by_path(&before), by_path(&after));
+        let mut unknown: Option<&Path> = None;
+        for path in old.keys().chain(new.keys()).copied().collect::<BTreeSet<_>>() {
+            if unknown.is_some_and(|folder| path.starts_with(folder)) {
+                continue;
+            }
+            let (old, new) = (old.get(path).copied(), new.get(path).copied());
+            let was_skipped = new.is_some_and(|new| skipped_before.contains(&new.stamp.version()));
+            if was_skipped || old.iter().chain(&new).any(is_skipped) {
+                unknown = Some(path);
+                let is_history = old.is_some() && new.is_some() && path.ends_with(".git");
+                if !same(old, new) && !is_history {
+                    self.not_covered.push(path.display().to_string());
+                }
+            } else if !same(old, new) {
+                self.entries.extend(old.cloned());
+                self.after.extend(new.cloned());
+            }
+        }
+        self.finished = true;
+    }
+}
