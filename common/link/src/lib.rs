@@ -17,6 +17,7 @@ mod grpc;
 mod invite;
 mod liveness;
 mod proxy;
+mod pulse;
 mod services;
 pub mod tls;
 pub mod websocket;

@@ -16,9 +16,6 @@ use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 use crate::Stream;
 
 /// Fails once nothing has arrived for a while, or once `closed` is cancelled. Dropping it cancels `closed`.
-///
-/// Any byte counts as life. A deadline on the answer to a ping would end a healthy slow link, on which
-/// the ping waits behind megabytes of output.
 pub struct Watched {
     stream: Stream,
     silence: Duration,
