@@ -26,14 +26,31 @@ impl Fleet {
         let began = Instant::now();
         let mut roster = self.watch();
         let mut backoff = Backoff::default();
-        // What is in memory may be a moment old. It serves if the database is away.
-        if self.inner.store.is_healthy()
-            && let Err(error) = self.refresh().await
-        {
-            tracing::debug!("cannot refresh the roster: {error}");
-        }
+        let mut refreshed = false;
         loop {
             roster.mark_unchanged();
+            let error = match self.try_connect(name).await {
+                Ok(link) => return Ok(link),
+                Err(error) => error,
+            };
+            let may_come = matches!(error, FleetError::Offline { .. } | FleetError::NoRelay { .. });
+            if may_come && let Some(left) = wait.checked_sub(began.elapsed()) {
+                let _ = timeout(left.min(backoff.next_delay()), roster.changed()).await;
+            } else if refreshed || (may_come && !self.inner.store.is_healthy()) {
+                return Err(error);
+            } else {
+                // What is in memory may be a moment old, which is no ground for giving up.
+                match self.refresh().await {
+                    Err(failure) if !may_come => return Err(failure),
+                    _ => refreshed = true,
+                }
+            }
+        }
+    }
+
+    /// One attempt, on what is in memory.
+    async fn try_connect(&self, name: &str) -> Result<Link, FleetError> {
+        loop {
             let record = {
                 let state = self.state();
                 if let Some(link) = state.open(name) {
@@ -48,19 +65,15 @@ impl Fleet {
             if record.revoked {
                 return Err(FleetError::Revoked { name: name.to_owned() });
             }
-            // A holder that is frozen takes long to fail, and the executor may have moved on by then.
-            let reached = tokio::select! {
+            tokio::select! {
                 biased;
-                reached = self.reach(&record) => reached,
-                () = self.until_moved(&record) => continue,
-            };
-            let error = match reached {
-                Ok(Some(link)) => return Ok(link),
-                Ok(None) => self.offline(name, false),
-                Err(problem) => FleetError::NoRelay { name: name.to_owned(), problem },
-            };
-            let Some(left) = wait.checked_sub(began.elapsed()) else { return Err(error) };
-            let _ = timeout(left.min(backoff.next_delay()), roster.changed()).await;
+                reached = self.reach(&record) => {
+                    let link = reached.map_err(|problem| FleetError::NoRelay { name: name.to_owned(), problem })?;
+                    return link.ok_or_else(|| self.offline(name, false));
+                }
+                // A holder that is frozen takes long to fail, and the executor may have moved on by then.
+                () = self.until_moved(&record) => {}
+            }
         }
     }
 

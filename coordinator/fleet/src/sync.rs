@@ -114,7 +114,9 @@ impl Fleet {
                 }
                 _ => continue,
             }
-            if last_touch.elapsed() >= TOUCH_EVERY && self.inner.store.touch_executors().await.is_ok() {
+            if last_touch.elapsed() >= TOUCH_EVERY
+                && let Ok(Ok(())) = timeout(POLL, self.inner.store.touch_executors()).await
+            {
                 last_touch = Instant::now();
             }
         }

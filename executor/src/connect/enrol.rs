@@ -59,7 +59,7 @@ pub async fn redeem(
     key: Arc<Key>,
     ways: &mut Ways,
 ) -> Result<Identity, ConnectError> {
-    ways.check_usable(&invite.addresses)?;
+    ways.check_invite(invite)?;
     let client = tls::Client::enrolling(invite.authority, &key).map_err(ConnectError::Key)?;
     loop {
         let attempt = async {

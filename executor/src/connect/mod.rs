@@ -58,6 +58,11 @@ pub enum ConnectError {
          Add `--listen HOST:PORT`, or set `connect.listen` in executor.yaml."
     )]
     MustListen,
+    #[error(
+        "the invite is for an executor that dials out, so nobody would call\n  \
+         Leave out `--listen` and `connect.listen`, or make the invite with `--dial HOST:PORT`."
+    )]
+    MustDial,
     #[error("cannot listen on {address}: {problem}\n  Set `connect.listen` to a free port on this machine.")]
     Listen { address: String, problem: io::Error },
     #[error(

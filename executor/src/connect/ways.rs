@@ -2,7 +2,7 @@
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use longarm_link::{
-    Address, Backoff, LinkError, Stream,
+    Address, Backoff, Invite, LinkError, Stream,
     certificate::COORDINATOR_NAME,
     dial::{self, Dialer},
     in_time, tls,
@@ -52,6 +52,13 @@ impl Ways {
             ways.listener = Some(listener);
         }
         Ok(ways)
+    }
+
+    pub fn check_invite(&self, invite: &Invite) -> Result<(), ConnectError> {
+        if self.listener.is_some() && !invite.addresses.is_empty() {
+            return Err(ConnectError::MustDial);
+        }
+        self.check_usable(&invite.addresses)
     }
 
     pub fn check_usable(&self, addresses: &[Address]) -> Result<(), ConnectError> {
