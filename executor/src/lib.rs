@@ -1,7 +1,30 @@
 //! Runs shell, file and code tools for a coordinator, under the machine owner's policy.
+//!
+//! A call comes over `connect` to `service`. `dispatch` chooses its workspace and asks `policy`. `calls`
+//! writes it in the `ledger`, then runs a tool of `files` or hands a command to a `runner`, which starts it
+//! in the `sandbox` and writes its output to a `spool`.
 
-pub mod connect;
-pub mod files;
-pub mod policy;
+mod calls;
+mod cli;
+mod config;
+mod connect;
+mod dispatch;
+mod environment;
+mod files;
+mod ledger;
+mod local;
+mod policy;
+mod processes;
 mod reexec;
+mod runner;
 pub mod sandbox;
+mod serve;
+mod service;
+mod spool;
+#[cfg(test)]
+mod tests;
+mod workspaces;
+
+pub use cli::main;
+pub use config::ExecutorConfig;
+pub use local::{LocalChild, LocalExecutor};

@@ -1,3 +1,5 @@
 //! The `longarm-executor` binary.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    longarm_executor::main(&[], std::env::args_os().skip(1))
+}

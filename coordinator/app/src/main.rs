@@ -17,6 +17,9 @@ use tokio::runtime;
 use crate::args::{Cli, Command, Usage};
 
 fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|word| word == "executor") {
+        return longarm_executor::main(&["executor"], std::env::args_os().skip(2));
+    }
     block_on(Cli::parse().command).unwrap_or_else(|error| {
         terminal::error(&error);
         ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })

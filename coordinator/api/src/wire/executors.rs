@@ -37,6 +37,8 @@ pub struct Executor {
     /// The `PATH` that commands get.
     pub path: String,
     pub tools: Vec<String>,
+    /// The tools that it does not offer for want of a program, each with that program's name.
+    pub lacks: BTreeMap<String, String>,
 }
 
 impl From<Member> for Executor {
@@ -59,6 +61,7 @@ impl From<Member> for Executor {
             shell_mode: hello.shell_mode,
             path: hello.path,
             tools: hello.tools,
+            lacks: hello.lacks,
         }
     }
 }

@@ -1,0 +1,68 @@
+//! The executor's command line.
+
+use std::{ffi::OsString, path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+use clap::{Args, Parser};
+
+use crate::{config::ExecutorConfig, files, local, reexec, runner, serve};
+
+/// Runs shell, file and code tools on this machine for a longarm coordinator.
+///
+/// Its settings (executor.yaml), identity and ledger are in LONGARM_EXECUTOR_HOME.
+#[derive(Parser)]
+#[command(name = "longarm-executor", version, no_binary_name = true)]
+enum Command {
+    /// Enrol if not yet enrolled, then serve. The same line works on every restart
+    Run(Run),
+    #[command(hide = true)]
+    Local,
+    #[command(hide = true)]
+    PdfText,
+    #[command(hide = true)]
+    Runner { socket: PathBuf },
+}
+
+#[derive(Args)]
+struct Run {
+    /// The invite that `longarm executors invite NAME` printed
+    #[arg(long, value_name = "INVITE", env = "LONGARM_JOIN", hide_env_values = true)]
+    join: Option<String>,
+    /// The folder to work in, in place of `workspace` in executor.yaml
+    #[arg(long, value_name = "FOLDER")]
+    workspace: Option<PathBuf>,
+    /// Wait on this address for a coordinator to dial, in place of dialling out
+    #[arg(long, value_name = "HOST:PORT")]
+    listen: Option<String>,
+}
+
+/// Runs the executor's command line, `args` being what follows the program's name.
+///
+/// The executor starts its own binary again in other roles, with `prefix` ahead of the arguments, and the
+/// binary must lead those back here. Call this before starting any thread.
+pub fn main(prefix: &'static [&'static str], args: impl IntoIterator<Item = OsString>) -> ExitCode {
+    reexec::set_prefix(prefix);
+    let outcome = match Command::parse_from(args) {
+        Command::Run(args) => run(args),
+        Command::Local => local::main(),
+        Command::PdfText => return files::pdf_text_main(),
+        Command::Runner { socket } => return runner::main(&socket),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(Run { join, workspace, listen }: Run) -> Result<()> {
+    let home = longarm_config::executor_home()?;
+    let mut config: ExecutorConfig = longarm_config::Source::executor(&home).load()?;
+    config.workspace = workspace.map(std::path::absolute).transpose()?.or(config.workspace);
+    config.connect.listen = listen.or(config.connect.listen);
+    // A coordinator may share this machine and this user.
+    let hidden = longarm_config::coordinator_home().into_iter().collect();
+    serve::run(serve::Setup { home, config, invite: join, hidden, is_local: false }, std::future::pending())
+}

@@ -1,0 +1,189 @@
+//! Takes a call to its tool: through the owner's switches and policy, and through the ledger if it has effects.
+
+mod command;
+
+use std::{io, path::Path, sync::Arc};
+
+use futures_util::FutureExt;
+use longarm_proto::{CallContext, CallResult, NeedsApproval, RunRequest};
+use longarm_toolspec::{Effect, Spec, ToolArgs, executor_tools, processes};
+
+use crate::{
+    calls::{Admission, Calls, Ticket, Work, blocking, report},
+    config::ExecutorConfig,
+    environment::{Environment, Variables, find_program},
+    files::{self, Access, Files, Workspace},
+    policy::Policy,
+    processes::{background::Processes, needed_programs, system},
+    sandbox::Sandbox,
+    workspaces::Folders,
+};
+use command::Draft;
+
+/// Everything that stands between a request and its effect.
+pub struct Dispatcher {
+    pub config: Arc<ExecutorConfig>,
+    pub folders: Folders,
+    pub environment: Environment,
+    pub policy: Policy,
+    pub sandbox: Sandbox,
+    pub files: Files,
+    pub calls: Arc<Calls>,
+}
+
+pub enum Dispatched {
+    /// A read, which is not recorded.
+    Read(CallResult),
+    NeedsApproval(NeedsApproval),
+    Keyed(Admission),
+}
+
+/// What can be decided about a call without any effect.
+enum Plan {
+    Done(Dispatched),
+    FileRead(Workspace),
+    Work(Work),
+    Command(Box<Draft>),
+}
+
+impl Dispatcher {
+    pub async fn dispatch(self: &Arc<Self>, ticket: Ticket, request: RunRequest) -> io::Result<Dispatched> {
+        let (this, request) = (Arc::clone(self), Arc::new(request));
+        let (asked, bound) = (Arc::clone(&request), ticket.clone());
+        let work = match blocking(move || this.plan(&bound, &asked)).await? {
+            Plan::Done(dispatched) => return Ok(dispatched),
+            Plan::FileRead(workspace) => {
+                return Ok(Dispatched::Read(self.call_files(workspace, &request).await));
+            }
+            Plan::Work(work) => work,
+            Plan::Command(draft) => self.confine(*draft, &request).await.unwrap_or_else(refusal),
+        };
+        Ok(Dispatched::Keyed(self.calls.admit(ticket, work).await?))
+    }
+
+    fn plan(self: &Arc<Self>, ticket: &Ticket, request: &Arc<RunRequest>) -> io::Result<Plan> {
+        let spec = executor_tools().map(|tool| &tool.spec).find(|spec| spec.name == request.tool);
+        if let Some(spec) =
+            spec.filter(|spec| spec.effect == Effect::Read && !processes::starts_command(spec.name))
+        {
+            let refused = |text| Plan::Done(Dispatched::Read(report::failure(text)));
+            return Ok(self.plan_read(spec, context(request)).unwrap_or_else(refused));
+        }
+        // A repeat gets the first run's answer, whatever has changed since.
+        if let Some(admission) = self.calls.recall(ticket)? {
+            return Ok(Plan::Done(Dispatched::Keyed(admission)));
+        }
+        let unknown = || format!("This executor has no tool {:?}. It may need an upgrade.", request.tool);
+        let plan = spec.ok_or_else(unknown).and_then(|spec| self.plan_keyed(spec, ticket, request));
+        Ok(plan.unwrap_or_else(|text| Plan::Work(refusal(text))))
+    }
+
+    fn plan_read(&self, spec: &Spec, context: &CallContext) -> Result<Plan, String> {
+        self.check_enabled(spec)?;
+        let workspace = self.open_workspace(context)?;
+        if spec.name != processes::GetSystemInfo::SPEC.name {
+            return Ok(Plan::FileRead(workspace));
+        }
+        let info = system::describe(workspace.root(), path(&self.variables(context)), self.sandbox.level());
+        Ok(Plan::Done(Dispatched::Read(info)))
+    }
+
+    fn plan_keyed(
+        self: &Arc<Self>,
+        spec: &Spec,
+        ticket: &Ticket,
+        request: &Arc<RunRequest>,
+    ) -> Result<Plan, String> {
+        self.check_enabled(spec)?;
+        if processes::starts_command(spec.name) {
+            return self.plan_command(spec, request);
+        }
+        let (this, request, id) = (Arc::clone(self), Arc::clone(request), ticket.id);
+        let task = if Processes::TOOLS.contains(&spec.name) {
+            let processes =
+                Processes { calls: Arc::clone(&self.calls), conversation: ticket.conversation.clone() };
+            async move { processes.call(id, &request.tool, &request.arguments_json).await }
+                .map(|result| result.unwrap_or_else(report::failure))
+                .boxed()
+        } else {
+            let workspace = self.open_workspace(context(&request))?;
+            async move { this.call_files(workspace, &request).await }.boxed()
+        };
+        Ok(Plan::Work(Work::Task(task)))
+    }
+
+    async fn call_files(&self, workspace: Workspace, request: &RunRequest) -> CallResult {
+        self.files.call(workspace, context(request), &request.tool, &request.arguments_json).await
+    }
+
+    fn check_enabled(&self, Spec { name, family, .. }: &Spec) -> Result<(), String> {
+        if self.config.tools.is_enabled(family) {
+            return Ok(());
+        }
+        Err(format!("{name} is switched off on this executor by its owner (`tools.{family}.enabled`)."))
+    }
+
+    /// The tools that are switched on, each with the program that it lacks, if any. Blocks.
+    pub fn enabled_tools(&self) -> Vec<(&'static str, Option<&'static str>)> {
+        // Each of the owner's shells brings its own PATH.
+        let is_found = |name: &&str| {
+            self.folders.follows_owner() || find_program(self.environment.path(), name).is_some()
+        };
+        let lacks =
+            |needed: &[&'static str]| needed.first().copied().filter(|_| !needed.iter().any(is_found));
+        let enabled = executor_tools().filter(|tool| self.config.tools.is_enabled(tool.spec.family));
+        enabled.map(|tool| (tool.spec.name, lacks(needed_programs(&tool.spec)))).collect()
+    }
+
+    /// Blocks.
+    fn open_workspace(&self, context: &CallContext) -> Result<Workspace, String> {
+        let is_hidden = |folder: &Path| self.sandbox.hidden(self.folders.default_folder()).covers(folder);
+        let root = self.folders.choose(context, is_hidden).map_err(|error| error.to_string())?;
+        let access = Access { hidden: self.sandbox.hidden(&root), read_only: self.config.read_only };
+        Workspace::open(&root, access).map_err(|error| error.to_string())
+    }
+
+    fn variables(&self, context: &CallContext) -> Variables {
+        if self.folders.follows_owner() {
+            self.environment.with_toolchain(&context.env)
+        } else {
+            self.environment.variables().clone()
+        }
+    }
+}
+
+impl files::Workspaces for Dispatcher {
+    fn open(&self, context: &CallContext) -> Result<Workspace, String> {
+        self.open_workspace(context)
+    }
+
+    fn allows_transfers(&self) -> bool {
+        self.config.tools.files.enabled
+    }
+
+    fn private_folder(&self, conversation: &str) -> Result<std::path::PathBuf, String> {
+        self.folders.private_folder(conversation).map_err(|error| error.to_string())
+    }
+
+    fn in_use(&self, conversation: &str) -> bool {
+        self.calls.is_working_for(conversation)
+    }
+}
+
+fn context(request: &RunRequest) -> &CallContext {
+    static DIRECT: CallContext = CallContext {
+        conversation: String::new(),
+        turn: String::new(),
+        folder: String::new(),
+        env: Variables::new(),
+    };
+    request.context.as_ref().unwrap_or(&DIRECT)
+}
+
+fn path(variables: &Variables) -> &str {
+    variables.get("PATH").map_or("", String::as_str)
+}
+
+fn refusal(text: String) -> Work {
+    Work::Refusal(report::failure(text))
+}

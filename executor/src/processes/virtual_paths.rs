@@ -1,0 +1,76 @@
+//! Makes `/mnt/user-data/...` and `/mnt/skills` mean in a command what they mean to the file tools.
+
+use std::path::Path;
+
+use crate::files::VIRTUAL_FOLDERS;
+
+/// For code and arguments, where a path needs no escaping.
+pub fn in_text(text: &str, workspace: &Path) -> String {
+    replace(text, workspace, |_, path| path.to_owned())
+}
+
+/// For a shell script, where the workspace's path must stay one word.
+pub fn in_script(script: &str, workspace: &Path) -> String {
+    replace(script, workspace, |before, path| match open_quote(before) {
+        _ if path.chars().all(|c| c.is_alphanumeric() || "/._-+@".contains(c)) => path.to_owned(),
+        Some(quote) => format!("{quote}'{}'{quote}", path.replace('\'', r"'\''")),
+        None => format!("'{}'", path.replace('\'', r"'\''")),
+    })
+}
+
+/// Scripts that use these names take the folder for results for granted. Blocks.
+pub fn prepare(arguments: &str, workspace: &Path) {
+    if arguments.contains("/mnt/user-data/outputs") {
+        std::fs::create_dir(workspace.join("outputs")).ok();
+    }
+}
+
+fn replace(text: &str, workspace: &Path, spell: impl Fn(&str, &str) -> String) -> String {
+    let in_name = |c: char| c.is_alphanumeric() || "._-".contains(c);
+    let (mut replaced, mut done) = (String::new(), 0);
+    for (at, _) in text.match_indices("/mnt/") {
+        let (before, rest) = text.split_at(at);
+        let is_named = |name: &str| rest.strip_prefix(name).is_some_and(|after| !after.starts_with(in_name));
+        let Some((name, folder)) = VIRTUAL_FOLDERS.iter().find(|(name, _)| is_named(name)) else { continue };
+        if at >= done && !before.ends_with(in_name) {
+            let path = if folder.is_empty() { workspace.to_owned() } else { workspace.join(folder) };
+            replaced += &text[done..at];
+            replaced += &spell(before, &path.to_string_lossy());
+            done = at + name.len();
+        }
+    }
+    replaced + &text[done..]
+}
+
+/// The quote that is open at the end of `script`.
+fn open_quote(script: &str) -> Option<char> {
+    let (mut open, mut characters) = (None, script.chars());
+    while let Some(character) = characters.next() {
+        match (open, character) {
+            (None | Some('"'), '\\') => drop(characters.next()),
+            (None, '"' | '\'') => open = Some(character),
+            _ if open == Some(character) => open = None,
+            _ => {}
+        }
+    }
+    open
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_workspace_with_an_awkward_name_stays_one_word_in_any_quoting() {
+        let script = r#"printf '%s\n' /mnt/user-data/workspace/a "/mnt/user-data/outputs/b" '/mnt/skills'"#;
+        let script = in_script(script, Path::new("/it's my $work"));
+        let output = std::process::Command::new("sh").args(["-c", &script]).output().unwrap();
+        assert_eq!(output.stdout, b"/it's my $work/a\n/it's my $work/outputs/b\n/it's my $work/skills\n");
+    }
+
+    #[test]
+    fn other_paths_are_left_alone() {
+        let text = "/mnt/user-data2 /srv/mnt/skills /mnt/disk";
+        assert_eq!(in_text(text, Path::new("/w")), text);
+    }
+}

@@ -1,0 +1,149 @@
+//! The executor's side: runners that are started ahead of need, and connections to those at work.
+
+use std::{
+    collections::HashSet,
+    fs::{self, File},
+    io::{self, IoSlice},
+    mem::MaybeUninit,
+    os::{
+        fd::{AsRawFd, BorrowedFd, OwnedFd},
+        unix::net,
+    },
+    path::{Path, PathBuf},
+    process::Stdio,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use rustix::net::{RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Interest, Lines},
+    net::UnixStream,
+};
+use uuid::Uuid;
+
+use super::protocol::{self, Order, Status};
+use crate::{reexec, sandbox::MAX_FDS};
+
+const MAX_IDLE: usize = 8;
+
+pub struct Pool {
+    sockets: PathBuf,
+    idle: Mutex<Vec<Connection>>,
+}
+
+/// Dropping it ends an idle runner, and leaves a busy one to finish its job.
+pub struct Connection {
+    name: String,
+    lines: Lines<BufReader<UnixStream>>,
+}
+
+impl Pool {
+    pub fn new(sockets: PathBuf) -> Self {
+        Self { sockets, idle: Mutex::default() }
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// An idle runner, or a new one. Blocks.
+    pub fn take(&self) -> io::Result<Connection> {
+        loop {
+            let Some(mut runner) = self.idle().pop() else { return self.start() };
+            // A runner whose socket was deleted could not be found again after a restart.
+            if runner.is_alive() && self.sockets.join(&runner.name).exists() {
+                return Ok(runner);
+            }
+            self.forget(&runner.name);
+        }
+    }
+
+    pub fn give_back(&self, runner: Connection) {
+        let mut idle = self.idle();
+        if idle.len() < MAX_IDLE {
+            idle.push(runner);
+        }
+    }
+
+    /// The socket is bound here and not in the runner, so it is there before any entry names it.
+    fn start(&self) -> io::Result<Connection> {
+        let name = Uuid::now_v7().simple().to_string();
+        let listener = with_short_path(&self.sockets, &name, net::UnixListener::bind)?;
+        let (ours, theirs) = net::UnixStream::pair()?;
+        let mut command = tokio::process::Command::from(reexec::command("runner"));
+        command.arg(self.sockets.join(&name)).env_clear();
+        command.stdin(OwnedFd::from(theirs)).stdout(OwnedFd::from(listener)).stderr(Stdio::null());
+        // The runtime reaps a child that is dropped.
+        command.spawn().inspect_err(|_| self.forget(&name))?;
+        Connection::new(name, ours)
+    }
+
+    /// Reaches a runner that an earlier executor started. Fails if it is gone. Blocks.
+    pub fn adopt(&self, name: &str, token: &str) -> io::Result<Connection> {
+        let mut socket = with_short_path(&self.sockets, name, net::UnixStream::connect)?;
+        io::Write::write_all(&mut socket, &protocol::encode(&Order::Attach(token.to_owned()))?)?;
+        Connection::new(name.to_owned(), socket)
+    }
+
+    /// Removes the socket that a killed runner left. Blocks.
+    pub fn forget(&self, name: &str) {
+        fs::remove_file(self.sockets.join(name)).ok();
+    }
+
+    /// Removes every socket but these. Blocks.
+    pub fn forget_others(&self, in_use: &HashSet<String>) -> io::Result<()> {
+        let names =
+            fs::read_dir(&self.sockets)?.flatten().filter_map(|file| file.file_name().into_string().ok());
+        names.filter(|name| !in_use.contains(name)).for_each(|name| self.forget(&name));
+        Ok(())
+    }
+}
+
+/// A socket's address holds about 100 bytes, which a home folder's path may exceed.
+fn with_short_path<T>(
+    folder: &Path,
+    name: &str,
+    open: impl FnOnce(PathBuf) -> io::Result<T>,
+) -> io::Result<T> {
+    let folder = File::open(folder)?;
+    open(format!("/proc/self/fd/{}/{name}", folder.as_raw_fd()).into())
+}
+
+impl Connection {
+    fn new(name: String, socket: net::UnixStream) -> io::Result<Self> {
+        socket.set_nonblocking(true)?;
+        Ok(Self { name, lines: BufReader::new(UnixStream::from_std(socket)?).lines() })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn socket(&mut self) -> &mut UnixStream {
+        self.lines.get_mut().get_mut()
+    }
+
+    fn is_alive(&mut self) -> bool {
+        rustix::net::recv(self.socket(), &mut [0; 1], RecvFlags::PEEK) == Err(rustix::io::Errno::AGAIN)
+    }
+
+    pub async fn send(&mut self, order: &Order, fds: &[BorrowedFd<'_>]) -> io::Result<()> {
+        let line = protocol::encode(order)?;
+        let socket = self.socket();
+        let send_first_part = || {
+            let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_FDS))];
+            let mut control = SendAncillaryBuffer::new(&mut space);
+            if !fds.is_empty() && !control.push(SendAncillaryMessage::ScmRights(fds)) {
+                return Err(io::Error::other("too many file descriptors for one job"));
+            }
+            Ok(rustix::net::sendmsg(&*socket, &[IoSlice::new(&line)], &mut control, SendFlags::NOSIGNAL)?)
+        };
+        let sent = socket.async_io(Interest::WRITABLE, send_first_part).await?;
+        socket.write_all(&line[sent..]).await
+    }
+
+    /// `None` once the runner is gone. Safe to cancel.
+    pub async fn status(&mut self) -> Option<Status> {
+        serde_json::from_str(&self.lines.next_line().await.ok()??).ok()
+    }
+}
