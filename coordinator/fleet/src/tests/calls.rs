@@ -15,23 +15,21 @@ async fn output_arrives_once_and_in_order_while_the_link_breaks_and_moves_betwee
     const CHUNKS: u64 = 1000;
     let here = Replica::new().await;
     let there = here.peer().await;
-    let (executor, link) = here.join("home").await;
+    let (executor, mut link) = here.join("home").await;
     let binding = here.connect("home", PATIENCE).await.unwrap().binding();
 
     let (sender, mut output) = mpsc::channel(1);
     let run = here.run(&binding, print(CHUNKS), PATIENCE, Some(&sender));
     let read = async {
-        let mut link = link;
         for (expected, replica) in (1..=CHUNKS).zip([&there, &here, &there].into_iter().cycle()) {
             assert_eq!(output.recv().await.unwrap().next_offset, expected);
             if expected % 200 == 0 && expected < CHUNKS {
-                drop(link);
+                link.abort();
                 link = executor.attach(replica).await.unwrap();
             }
         }
-        link
     };
-    let (outcome, _link) = soon(async { tokio::join!(run, read) }).await;
+    let (outcome, ()) = soon(async { tokio::join!(run, read) }).await;
     assert!(matches!(outcome, Ok(Outcome::Result(result)) if result.ok));
     assert!(output.is_empty());
 
