@@ -42,6 +42,8 @@ static ENTER_FROM_TESTS: extern "C" fn() = {
         const MARK: &str = "--as-executor";
         set_prefix(&[MARK]);
         if std::env::args_os().nth(1).is_some_and(|first| first == MARK) {
+            // SAFETY: it installs no handler. The standard library does the same before a real `main`.
+            unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
             let code = crate::main(&[MARK], std::env::args_os().skip(2));
             std::process::exit((0..=u8::MAX).find(|n| code == (*n).into()).map_or(1, i32::from));
         }

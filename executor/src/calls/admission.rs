@@ -72,6 +72,7 @@ impl Calls {
             let _admitting = this.admitting();
             match this.recall_while_admitting(&ticket)? {
                 Some(admission) => Ok(admission),
+                None if this.stopping.is_cancelled() => Ok(Admission::Busy),
                 None => this.start(ticket, work),
             }
         })

@@ -73,7 +73,7 @@ impl Calls {
                 stopping: CancellationToken::new(),
             });
             calls.recover()?;
-            calls.runners.give_back(calls.runners.take()?);
+            calls.runners.keep_one_ready()?;
             Ok(calls)
         })
         .await
@@ -160,7 +160,8 @@ impl Calls {
             for id in calls {
                 let Some(call) = this.find(id)?.filter(|call| call.is_answered()) else { continue };
                 call.record_blocking(Record::Acknowledged);
-                this.ledger.settle(id, &call.read(Clone::clone))?;
+                // What is not freed now goes when the entry expires.
+                this.ledger.settle(id, &call.read(Clone::clone)).ok();
             }
             for id in processes {
                 if let Some(call) = this.find(id)? {
@@ -192,8 +193,11 @@ impl Calls {
     }
 
     /// Lets go of commands, which go on, and waits for the other calls, which could not be taken up again.
-    pub async fn stop(&self) {
+    pub async fn stop(self: &Arc<Self>) {
         self.stopping.cancel();
+        // A call that is being admitted just now gets to start, and none does after it.
+        let this = Arc::clone(self);
+        tokio::task::spawn_blocking(move || drop(this.admitting())).await.ok();
         self.tasks.close();
         self.tasks.wait().await;
     }

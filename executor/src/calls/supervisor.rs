@@ -162,7 +162,8 @@ impl Supervisor {
                 _ => Answer::Result(calls.reporter().reply(&call, &state)),
             };
             call.record_blocking(Record::Answered(answer));
-            Ok(())
+            // A background process keeps its runner, and the next command should not wait for another.
+            if state.entry.is_running() { calls.runners.keep_one_ready() } else { Ok(()) }
         };
         blocking(conclude).await.ok();
     }

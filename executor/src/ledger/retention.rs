@@ -1,7 +1,8 @@
 //! When entries and their output are deleted.
 //!
 //! An entry that only waits to expire gets that moment as its modification time, so a scan passes over it
-//! without reading it. Losing that mark costs a read and nothing else.
+//! without reading it. Losing that mark costs a read and nothing else. It is a whole second, which tells it
+//! from the time of an ordinary write before the clock was set back.
 
 use std::{
     fs::{self, File},
@@ -39,7 +40,7 @@ impl Default for LedgerConfig {
 
 /// The last moment at which the call could still be started.
 fn needed_until(entry: &Entry) -> SystemTime {
-    let start_by = Duration::from_millis(entry.accepted.start_by_ms.try_into().unwrap_or(0));
+    let start_by = Duration::from_secs((entry.accepted.start_by_ms / 1000).try_into().unwrap_or(0));
     SystemTime::UNIX_EPOCH + start_by + CLOCK_MARGIN
 }
 
@@ -66,7 +67,8 @@ impl Ledger {
     pub fn scan(&self, now: SystemTime, mut visit: impl FnMut(Uuid, Entry, SystemTime)) -> io::Result<()> {
         for (id, file) in named_by_id(&self.folder.join("calls"))? {
             let Ok(changed) = file.metadata().and_then(|metadata| metadata.modified()) else { continue };
-            if changed <= now
+            let is_mark = changed.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|t| t.subsec_nanos() == 0);
+            if (changed <= now || !is_mark)
                 && let Some(entry) = self.read(id)?
             {
                 visit(id, entry, changed);
@@ -166,6 +168,16 @@ mod tests {
         assert!(!ledger.output_path(cut).exists());
         assert!(sweep(200 * HOUR, true).is_empty());
         assert_eq!(sweep(200 * HOUR, false), [uncollected]);
+    }
+
+    #[test]
+    fn a_clock_that_was_set_back_hides_no_unfinished_call() {
+        let folder = tempfile::tempdir().unwrap();
+        let ledger = Ledger::open(folder.path()).unwrap();
+        let [_settled, open] = [true, false].map(|acknowledged| add(&ledger, false, acknowledged, 0));
+        let mut seen = Vec::new();
+        ledger.scan(SystemTime::now() - HOUR, |id, _, _| seen.push(id)).unwrap();
+        assert_eq!(seen, [open]);
     }
 
     #[test]

@@ -36,8 +36,13 @@ impl Channel {
     }
 
     pub fn interest(&self) -> PollFd<'_> {
-        let events = if self.unsent.is_empty() { PollFlags::IN } else { PollFlags::IN | PollFlags::OUT };
+        let events = if self.is_backed_up() { PollFlags::IN | PollFlags::OUT } else { PollFlags::IN };
         PollFd::new(&self.socket, events)
+    }
+
+    /// Whether a status is half sent, because the other end is not reading.
+    pub fn is_backed_up(&self) -> bool {
+        !self.unsent.is_empty()
     }
 
     /// Bytes that have come and are not yet a whole order.
@@ -73,13 +78,15 @@ impl Channel {
         }
     }
 
+    /// Whether the other end has been sent this very status.
+    pub fn has_reported(&self, status: &Status) -> bool {
+        self.unsent.is_empty() && self.reported.as_ref() == Some(status)
+    }
+
     /// Sends as much as the socket takes. True once the other end has `status`, or is gone.
     pub fn report(&mut self, status: &Status) -> bool {
-        loop {
+        while !self.has_reported(status) {
             if self.unsent.is_empty() {
-                if self.reported.as_ref() == Some(status) {
-                    return true;
-                }
                 self.unsent = protocol::encode(status).unwrap_or_default();
                 self.reported = Some(status.clone());
             }
@@ -89,12 +96,15 @@ impl Channel {
                 Err(_) => self.unsent.clear(),
             }
         }
+        true
     }
 
     /// Sends a job's last status, however long that takes: nothing depends on this runner any more.
     pub fn report_last(&mut self, status: &Status) -> io::Result<()> {
         while !self.report(status) {
-            wait(&mut [PollFd::new(&self.socket, PollFlags::OUT)], None)?;
+            // The executor may be stuck sending input, and reads nothing until that is taken.
+            wait(&mut [self.interest()], None)?;
+            self.receive();
         }
         self.reported = None;
         Ok(())

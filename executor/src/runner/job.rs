@@ -36,6 +36,8 @@ const KILL_AGAIN: Duration = Duration::from_millis(50);
 const GIVE_UP: Duration = Duration::from_secs(10);
 /// Descendants such as the `tee` of `> >(tee log)` end just after the command, and are not worth tracking.
 const LINGER: Duration = Duration::from_millis(50);
+/// A quick command then wakes the executor only once, and a chatty one cannot keep it busy.
+const REPORT_EVERY: Duration = Duration::from_millis(3);
 /// The most that a pipe holds.
 const PIPE_CAPACITY: usize = 1 << 20;
 const MAX_ATTACH_BYTES: usize = 4096;
@@ -52,6 +54,7 @@ struct Running {
     read: u64,
     timeout: Option<Instant>,
     linger: Option<Instant>,
+    next_report: Instant,
     stopping: Option<(Stop, Instant)>,
     exit: Option<Exit>,
     executor: Option<Channel>,
@@ -92,6 +95,7 @@ pub fn run(
         read: 0,
         timeout: job.timeout_ms.and_then(|ms| Instant::now().checked_add(Duration::from_millis(ms))),
         linger: None,
+        next_report: Instant::now() + REPORT_EVERY,
         stopping: None,
         exit: None,
         executor: Some(channel),
@@ -121,17 +125,14 @@ impl Running {
     fn step(&mut self, listener: &UnixListener, signals: &Signals) -> io::Result<()> {
         self.obey();
         self.input.flush();
-        let status = self.status();
-        if let Some(executor) = &mut self.executor {
-            executor.report(&status);
-        }
+        let deadline = self.report().into_iter().chain(self.next_deadline()).min();
 
         let flowing = self.is_flowing();
         let mut fds = vec![PollFd::new(signals, PollFlags::IN), PollFd::new(listener, PollFlags::IN)];
         fds.extend(self.executor.iter().chain(&self.caller).map(Channel::interest));
         fds.extend(self.sources.iter().filter(|_| flowing).filter_map(Source::interest));
         fds.extend(self.input.interest());
-        wait(&mut fds, self.next_deadline().map(|at| at.saturating_duration_since(Instant::now())))?;
+        wait(&mut fds, deadline.map(|at| at.saturating_duration_since(Instant::now())))?;
         let someone_calls = !fds[1].revents().is_empty();
 
         if flowing {
@@ -153,6 +154,18 @@ impl Running {
         }
         self.keep_time();
         Ok(())
+    }
+
+    /// Tells the executor what has changed, or returns when to do so.
+    fn report(&mut self) -> Option<Instant> {
+        let (status, now) = (self.status(), Instant::now());
+        let executor = self.executor.as_mut().filter(|executor| !executor.has_reported(&status))?;
+        if now < self.next_report && !executor.is_backed_up() {
+            return Some(self.next_report);
+        }
+        executor.report(&status);
+        self.next_report = now + REPORT_EVERY;
+        None
     }
 
     /// A paced command blocks on its full pipe until its reader catches up.

@@ -58,6 +58,11 @@ impl Pool {
         }
     }
 
+    /// Starts a runner if none is idle. Blocks.
+    pub fn keep_one_ready(&self) -> io::Result<()> {
+        self.take().map(|runner| self.give_back(runner))
+    }
+
     pub fn give_back(&self, runner: Connection) {
         let mut idle = self.idle();
         if idle.len() < MAX_IDLE {

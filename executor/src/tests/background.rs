@@ -122,6 +122,16 @@ async fn input_that_a_process_does_not_read_is_bounded() {
 }
 
 #[tokio::test]
+async fn a_process_that_floods_and_ends_amid_a_large_write_hangs_nothing() {
+    let bench = Bench::start().await;
+    let id = bench.spawn(json!({"command": "head -c 1 >/dev/null; seq 300000"})).await;
+    let input = "\u{1}".repeat(500_000);
+    futures_util::future::join_all((0..4).map(|_| bench.write(&id, &input, false))).await;
+    let text = bench.wait_for(&id).await.text;
+    assert!(text.contains("\n300000\n"), "{}", &text[text.len().saturating_sub(500)..]);
+}
+
+#[tokio::test]
 async fn cancelling_its_call_ends_a_background_process_without_news() {
     let bench = Bench::start().await;
     let request = bench.request("run_background", json!({"command": "echo $$ > pid; exec sleep 300"}));
