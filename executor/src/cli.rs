@@ -5,7 +5,7 @@ use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 use anyhow::Result;
 use clap::{Args, Parser};
 
-use crate::{config::ExecutorConfig, files, local, reexec, runner, serve};
+use crate::{check, config::ExecutorConfig, files, local, reexec, runner, sandbox, serve};
 
 /// Runs shell, file and code tools on this machine for a longarm coordinator.
 ///
@@ -15,6 +15,14 @@ use crate::{config::ExecutorConfig, files, local, reexec, runner, serve};
 enum Command {
     /// Enrol if not yet enrolled, then serve. The same line works on every restart
     Run(Run),
+    /// Print what the policy says about a command: allow, ask or deny, then the reason. Nothing is run
+    Check {
+        /// A shell command. Several words are joined into one line
+        #[arg(required = true, trailing_var_arg = true)]
+        command: Vec<String>,
+    },
+    #[command(hide = true)]
+    ContainerRelay { words: Vec<String> },
     #[command(hide = true)]
     Local,
     #[command(hide = true)]
@@ -44,6 +52,8 @@ pub fn main(prefix: &'static [&'static str], args: impl IntoIterator<Item = OsSt
     reexec::set_prefix(prefix);
     let outcome = match Command::parse_from(args) {
         Command::Run(args) => run(args),
+        Command::Check { command } => check::run(&command.join(" ")),
+        Command::ContainerRelay { words } => return sandbox::relay_main(&words),
         Command::Local => local::main(),
         Command::PdfText => return files::pdf_text_main(),
         Command::Runner { socket } => return runner::main(&socket),
@@ -58,6 +68,7 @@ pub fn main(prefix: &'static [&'static str], args: impl IntoIterator<Item = OsSt
 }
 
 fn run(Run { join, workspace, listen }: Run) -> Result<()> {
+    join.iter().for_each(|invite| sandbox::conceal_argument(invite));
     let home = longarm_config::executor_home()?;
     let mut config: ExecutorConfig = longarm_config::Source::executor(&home).load()?;
     config.workspace = workspace.map(std::path::absolute).transpose()?.or(config.workspace);

@@ -10,7 +10,7 @@ use crate::{
     files::FilesConfig,
     ledger::LedgerConfig,
     policy::{Mode, Policy, Rules},
-    sandbox::SandboxConfig,
+    sandbox::{ContainerConfig, Isolation, SandboxConfig},
 };
 
 /// What this executor does, and where. Only its machine's owner can change this.
@@ -38,6 +38,10 @@ pub struct ExecutorConfig {
     pub tools: Families,
     /// What commands can read, write and reach.
     pub sandbox: SandboxConfig,
+    /// Where commands run: `host`, in the sandbox, or `container`, in a container for each workspace.
+    pub isolation: Isolation,
+    /// The engine and image for `isolation: container`.
+    pub container: ContainerConfig,
     /// Limits of the file tools, transfers and undo.
     pub files: FilesConfig,
     /// How this executor and its coordinator reach each other.

@@ -5,6 +5,7 @@
 //! in the `sandbox` and writes its output to a `spool`.
 
 mod calls;
+mod check;
 mod cli;
 mod config;
 mod connect;
@@ -17,7 +18,7 @@ mod policy;
 mod processes;
 mod reexec;
 mod runner;
-pub mod sandbox;
+mod sandbox;
 mod serve;
 mod service;
 mod spool;

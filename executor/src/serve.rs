@@ -80,7 +80,7 @@ pub async fn assemble(Setup { home, config, hidden, is_local, .. }: &Setup) -> R
         others: hidden.clone(),
         private_workspaces: config.private_workspaces.then(|| folders.default_folder().to_owned()),
     };
-    let sandbox = Sandbox::start(&config.sandbox, homes).await?;
+    let sandbox = Sandbox::start(&config.sandbox, config.isolation, &config.container, homes).await?;
     let policy = config.shell.policy();
     if let Some(warning) = policy.warning() {
         tracing::warn!("{warning}");

@@ -15,7 +15,7 @@ use crate::{
     files::{self, Access, Files, Workspace},
     policy::Policy,
     processes::{background::Processes, needed_programs, system},
-    sandbox::Sandbox,
+    sandbox::{Isolation, Sandbox},
     workspaces::Folders,
 };
 use command::Draft;
@@ -125,9 +125,11 @@ impl Dispatcher {
 
     /// The tools that are switched on, each with the program that it lacks, if any. Blocks.
     pub fn enabled_tools(&self) -> Vec<(&'static str, Option<&'static str>)> {
-        // Each of the owner's shells brings its own PATH.
+        // Each of the owner's shells brings its own PATH, and so does a container's image.
         let is_found = |name: &&str| {
-            self.folders.follows_owner() || find_program(self.environment.path(), name).is_some()
+            self.folders.follows_owner()
+                || self.config.isolation == Isolation::Container
+                || find_program(self.environment.path(), name).is_some()
         };
         let lacks =
             |needed: &[&'static str]| needed.first().copied().filter(|_| !needed.iter().any(is_found));
@@ -167,6 +169,10 @@ impl files::Workspaces for Dispatcher {
 
     fn in_use(&self, conversation: &str) -> bool {
         self.calls.is_working_for(conversation)
+    }
+
+    fn removed(&self, folder: std::path::PathBuf) -> futures_util::future::BoxFuture<'_, ()> {
+        async move { self.sandbox.discard(&folder).await }.boxed()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
-use futures_util::{Stream, StreamExt, stream, stream::BoxStream};
+use futures_util::{Stream, StreamExt, future::BoxFuture, stream, stream::BoxStream};
 use longarm_proto::{
     CallContext, DownloadEvent, DownloadRequest, FileInfo, FilePath, FindWorkspaceReply, FinishTurnReply,
     FinishTurnRequest, RemoveWorkspaceReply, UndoReply, UndoRequest, UploadPart, UploadState, UploadTarget,
@@ -39,6 +39,11 @@ pub trait Workspaces: Send + Sync + 'static {
 
     /// Whether a command or background process of the conversation is running.
     fn in_use(&self, conversation: &str) -> bool;
+
+    /// Drops whatever else was kept for a private workspace that has been removed.
+    fn removed(&self, _folder: PathBuf) -> BoxFuture<'_, ()> {
+        Box::pin(async {})
+    }
 }
 
 #[derive(Clone)]
@@ -229,12 +234,14 @@ impl files_server::Files for FileService {
     async fn remove_workspace(&self, request: Request<WorkspaceName>) -> Reply<RemoveWorkspaceReply> {
         if let Ok(folder) = self.private_folder(request.get_ref()) {
             let lock = self.files.0.locks.lock(&folder).await;
+            let gone = folder.clone();
             let removed = self.files.blocking(move |shared| {
                 let _lock = lock;
                 shared.snapshots.forget(&folder);
                 archive::remove(&folder)
             });
             removed.await?;
+            self.workspaces.removed(gone).await;
         }
         Ok(Response::new(RemoveWorkspaceReply {}))
     }

@@ -113,4 +113,4 @@ pub fn needed_programs(tool: &longarm_toolspec::Spec) -> &'static [&'static str]
     }
 }
 
-pub use virtual_paths::prepare as prepare_virtual_folders;
+pub use virtual_paths::{in_script as resolve_virtual_paths, prepare as prepare_virtual_folders};

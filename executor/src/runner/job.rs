@@ -111,9 +111,10 @@ pub fn run(
 fn start(job: &Job, fds: Vec<OwnedFd>) -> io::Result<(Tree, Input, Vec<Source>)> {
     let terminal = job.stdin == Stdin::Terminal;
     let Job { program, args, env, directory, .. } = job;
-    let mut command = job.sandbox.command(fds, &Launch { program, args, env, directory, terminal })?;
+    let screen = terminal.then(|| job.sandbox.open_terminal(&fds, stdio::TERMINAL_FLAGS)).transpose()?;
+    let mut command = job.sandbox.command(fds, &Launch { program, args, env, directory })?;
     let mask = Mask::new(job.secrets.iter().filter_map(|name| env.get(name)).map(String::as_str));
-    let (input, sources) = stdio::connect(&mut command, job.stdin.clone(), &mask)?;
+    let (input, sources) = stdio::connect(&mut command, job.stdin.clone(), screen, &mask)?;
     Ok((Tree::spawn(command, terminal)?, input, sources))
 }
 

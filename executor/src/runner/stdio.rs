@@ -21,6 +21,9 @@ use crate::spool::{Stream, Writer};
 /// A terminal's input ends with this character at the start of a line.
 const END_OF_INPUT: u8 = 0x04;
 
+pub const TERMINAL_FLAGS: OpenptFlags =
+    OpenptFlags::RDWR.union(OpenptFlags::NOCTTY).union(OpenptFlags::CLOEXEC);
+
 pub struct Source {
     fd: Option<OwnedFd>,
     stream: Stream,
@@ -37,15 +40,18 @@ pub struct Input {
 }
 
 /// Gives `command` its streams.
-pub fn connect(command: &mut Command, stdin: Stdin, mask: &Mask) -> io::Result<(Input, Vec<Source>)> {
+pub fn connect(
+    command: &mut Command,
+    stdin: Stdin,
+    terminal: Option<OwnedFd>,
+    mask: &Mask,
+) -> io::Result<(Input, Vec<Source>)> {
     let source =
         |fd, stream| io::Result::Ok(Source { fd: Some(nonblocking(fd)?), stream, mask: mask.clone() });
-    if stdin == Stdin::Terminal {
-        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-        let ours = pty::openpt(flags)?;
+    if let Some(ours) = terminal {
         pty::unlockpt(&ours)?;
         tcsetwinsize(&ours, Winsize { ws_row: 40, ws_col: 120, ws_xpixel: 0, ws_ypixel: 0 })?;
-        let theirs = pty::ioctl_tiocgptpeer(&ours, flags)?;
+        let theirs = pty::ioctl_tiocgptpeer(&ours, TERMINAL_FLAGS)?;
         command.stdin(theirs.try_clone()?).stdout(theirs.try_clone()?).stderr(theirs);
         let input = Input { fd: Some(ours.try_clone()?), is_terminal: true, ..Input::default() };
         return Ok((input, vec![source(ours, Stream::Stdout)?]));

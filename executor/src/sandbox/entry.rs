@@ -6,6 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::process::Command;
 
+use rustix::pty::OpenptFlags;
 use serde::{Deserialize, Serialize};
 
 /// The most descriptors that a [`Cell`] has.
@@ -43,6 +44,7 @@ pub(super) enum Way {
     Unconfined,
     #[cfg(target_os = "linux")]
     Linux(super::linux::Confinement),
+    Container(super::container::Target),
 }
 
 /// A program to start.
@@ -53,11 +55,20 @@ pub struct Launch<'a> {
     /// The whole environment.
     pub env: &'a BTreeMap<String, String>,
     pub directory: &'a Path,
-    /// Whether its standard streams will be a terminal.
-    pub terminal: bool,
 }
 
 impl Entry {
+    /// Opens the controlling side of a new terminal, whose other side has a name in the sandbox.
+    pub fn open_terminal(&self, fds: &[OwnedFd], flags: OpenptFlags) -> io::Result<OwnedFd> {
+        #[cfg(target_os = "linux")]
+        if let Way::Linux(confinement) = &self.way
+            && let Some(folder) = confinement.terminals(fds)
+        {
+            return Ok(rustix::fs::openat(folder, "ptmx", flags.into(), rustix::fs::Mode::empty())?);
+        }
+        Ok(rustix::pty::openpt(flags)?)
+    }
+
     /// The command that runs `launch` in the sandbox. The caller adds its standard streams.
     pub fn command(&self, fds: Vec<OwnedFd>, launch: &Launch) -> io::Result<Command> {
         let mut command = Command::new(launch.program);
@@ -68,6 +79,7 @@ impl Entry {
             }
             #[cfg(target_os = "linux")]
             Way::Linux(confinement) => confinement.attach(&mut command, fds, launch.directory)?,
+            Way::Container(target) => command = target.command(launch, &self.variables)?,
         }
         Ok(command)
     }

@@ -12,7 +12,7 @@ pub enum SandboxError {
          Fix that, or unset `sandbox.required`."
     )]
     Incomplete { level: &'static str, lacking: String },
-    #[error("the workspace {0:?} is hidden from commands, so nothing was run. Choose another folder.")]
+    #[error("the workspace {0:?} is hidden from commands. Choose another folder.")]
     WorkspaceHidden(PathBuf),
     #[error(
         "{folder:?} is writable and holds {hidden:?}, which cannot be hidden without a mount namespace, \
@@ -21,12 +21,22 @@ pub enum SandboxError {
     )]
     CannotHide { folder: PathBuf, hidden: PathBuf },
     #[error(
-        "the workspace is read-only, which only the sandbox can enforce on a command, so nothing was run. \
+        "{folder:?} cannot be mounted in a container, since it holds {held:?}, which commands must not \
+         reach. Choose a folder that does not hold it."
+    )]
+    CannotMount { folder: PathBuf, held: PathBuf },
+    #[error(
+        "the container engine at {socket:?} could not {step}: {cause}. Check that Docker or `podman system \
+         service` is running, and the executor's `container` settings."
+    )]
+    Engine { socket: PathBuf, step: String, cause: String },
+    #[error(
+        "the workspace is read-only, which only the sandbox can enforce on a command. \
          Use the file tools, or turn `sandbox.enabled` on."
     )]
     ReadOnlyUnenforced,
     #[error(
-        "the sandbox could not {step}: {cause}. Nothing was run. Check the paths under `sandbox` in the \
+        "the sandbox could not {step}: {cause}. Check the paths under `sandbox` in the \
          executor's settings."
     )]
     Setup { step: String, cause: io::Error },

@@ -13,12 +13,9 @@ pub struct Hidden {
 }
 
 impl Hidden {
+    #[cfg(test)]
     pub fn of(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         Self { hidden: paths.into_iter().map(Into::into).collect(), ..Self::default() }
-    }
-
-    pub fn paths(&self) -> &[PathBuf] {
-        &self.hidden
     }
 
     /// Whether `path` may be neither read nor written. The rule nearest to it decides, and hiding

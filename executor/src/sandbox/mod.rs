@@ -3,7 +3,9 @@
 //! A workspace's sandbox is built once, as a [`Cell`] of open file descriptors. Each command's process
 //! joins it between `fork` and `exec`, which takes a few system calls. The runner stays outside.
 
+mod arguments;
 mod config;
+mod container;
 mod entry;
 mod error;
 mod hidden;
@@ -17,7 +19,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use arguments::conceal_argument;
 pub use config::SandboxConfig;
+use container::Containers;
+pub use container::{ContainerConfig, Isolation, relay_main};
 pub use entry::{Cell, Entry, Launch, MAX_FDS};
 pub use error::SandboxError;
 pub use hidden::Hidden;
@@ -45,19 +50,39 @@ enum Backend {
     Unconfined(Arc<Cell>),
     #[cfg(target_os = "linux")]
     Linux(Arc<linux::Cells>),
+    Container(Box<Containers>),
 }
 
 impl Sandbox {
     /// Finds out what this system can enforce, and warns about what it cannot.
-    pub async fn start(config: &SandboxConfig, homes: Homes) -> Result<Self, SandboxError> {
+    pub async fn start(
+        config: &SandboxConfig,
+        isolation: Isolation,
+        container: &ContainerConfig,
+        homes: Homes,
+    ) -> Result<Self, SandboxError> {
         let config = config.clone();
-        blocking(move || Self::new(config, &homes, std::env::home_dir().as_deref())).await
+        let site = blocking(move || Site::new(config, &homes, std::env::home_dir().as_deref())).await?;
+        match isolation {
+            Isolation::Host => blocking(move || Self::on_host(site)).await,
+            Isolation::Container => {
+                let containers = Containers::start(Arc::clone(&site), container).await?;
+                Ok(Self::new(site, Backend::Container(Box::new(containers))))
+            }
+        }
     }
 
-    fn new(config: SandboxConfig, homes: &Homes, user_home: Option<&Path>) -> Result<Self, SandboxError> {
-        let rules = PathRules::new(&config, homes, user_home)?;
-        let scratch_root = paths::resolve(&homes.executor).join("scratch");
-        let site = Arc::new(Site { config, rules, scratch_root });
+    /// What [`Self::open_to_writes`] would be, without asking a container engine. Blocks.
+    pub fn foresee_open_to_writes(
+        config: &SandboxConfig,
+        isolation: Isolation,
+        homes: &Homes,
+    ) -> Result<Vec<PathBuf>, SandboxError> {
+        let site = Site::new(config.clone(), homes, std::env::home_dir().as_deref())?;
+        Ok(site.open_to_writes(isolation == Isolation::Container || Backend::choose(&site).0.has_own_tmp()))
+    }
+
+    fn on_host(site: Arc<Site>) -> Result<Self, SandboxError> {
         let (backend, lacking) = Backend::choose(&site);
         let level = backend.level();
         match lacking {
@@ -65,12 +90,15 @@ impl Sandbox {
             Some(lacking) => tracing::warn!("commands run at the sandbox level \"{level}\": {lacking}"),
             None => {}
         }
-        let mut open_to_writes = site.rules.writable.clone();
-        open_to_writes.extend(backend.has_own_tmp().then(|| PathBuf::from("/tmp")));
-        Ok(Self(Arc::new(Inner { site, backend, open_to_writes })))
+        Ok(Self::new(site, backend))
     }
 
-    /// What is really enforced: `landlock+mounts`, `mounts`, `landlock` or `none`.
+    fn new(site: Arc<Site>, backend: Backend) -> Self {
+        let open_to_writes = site.open_to_writes(backend.has_own_tmp());
+        Self(Arc::new(Inner { site, backend, open_to_writes }))
+    }
+
+    /// What is really enforced: `landlock+mounts`, `mounts`, `landlock`, `container` or `none`.
     pub fn level(&self) -> &'static str {
         self.0.backend.level()
     }
@@ -97,6 +125,7 @@ impl Sandbox {
             Backend::Unconfined(cell) => Ok(Arc::clone(cell)),
             #[cfg(target_os = "linux")]
             Backend::Linux(cells) => cells.prepare(workspace, read_only, env).await,
+            Backend::Container(containers) => containers.prepare(workspace, read_only).await,
         }
     }
 
@@ -106,6 +135,7 @@ impl Sandbox {
             Backend::Unconfined(_) => {}
             #[cfg(target_os = "linux")]
             Backend::Linux(cells) => cells.forget(workspace),
+            Backend::Container(containers) => containers.forget(workspace).await,
         }
         let scratch = Scratch::of(&self.0.site.scratch_root, workspace);
         let _ = tokio::task::spawn_blocking(move || scratch.remove()).await;
@@ -117,6 +147,21 @@ impl Sandbox {
             Backend::Unconfined(_) => None,
             _ => hints::explain(&self.0.site.config, stderr),
         }
+    }
+}
+
+impl Site {
+    fn new(
+        config: SandboxConfig,
+        homes: &Homes,
+        user_home: Option<&Path>,
+    ) -> Result<Arc<Self>, SandboxError> {
+        let rules = PathRules::new(&config, homes, user_home)?;
+        Ok(Arc::new(Self { config, rules, scratch_root: paths::resolve(&homes.executor).join("scratch") }))
+    }
+
+    fn open_to_writes(&self, has_own_tmp: bool) -> Vec<PathBuf> {
+        self.rules.writable.iter().cloned().chain(has_own_tmp.then(|| "/tmp".into())).collect()
     }
 }
 
@@ -144,6 +189,7 @@ impl Backend {
             Self::Unconfined(_) => "none",
             #[cfg(target_os = "linux")]
             Self::Linux(cells) => cells.level(),
+            Self::Container(_) => "container",
         }
     }
 
@@ -152,6 +198,7 @@ impl Backend {
             Self::Unconfined(_) => false,
             #[cfg(target_os = "linux")]
             Self::Linux(cells) => cells.has_mounts(),
+            Self::Container(_) => true,
         }
     }
 }

@@ -130,12 +130,11 @@ impl PathRules {
             .chain(SYSTEM_SECRETS.iter().map(PathBuf::from));
         for path in secrets {
             let real = rules.follow(path);
-            if rules.readable.contains(&real) {
-                rules.protected.push(real);
-            } else if !rules.writable.contains(&real) {
+            if !rules.readable.contains(&real) && !rules.writable.contains(&real) {
                 rules.hidden.push(real);
             }
         }
+        rules.protected.extend(rules.readable.iter().filter(|path| !rules.writable.contains(path)).cloned());
 
         // The executor runs its own binary again, outside the sandbox, for every command.
         let kernel = ["/proc", "/sys"].map(PathBuf::from);

@@ -14,6 +14,7 @@ const CACHES: &[(&str, &str)] = &[
     ("XDG_CACHE_HOME", "xdg"),
     ("CARGO_HOME", "cargo"),
     ("GOMODCACHE", "go-modules"),
+    ("GOPATH", "go"),
     ("GRADLE_USER_HOME", "gradle"),
     ("npm_config_cache", "npm"),
     ("PIP_CACHE_DIR", "pip"),

@@ -28,6 +28,8 @@ pub(super) enum Handle {
     ControlGroup,
     Namespace,
     Landlock,
+    /// The sandbox's own `/dev/pts`.
+    Terminals,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
@@ -46,6 +48,10 @@ pub(in crate::sandbox) struct Confinement {
 }
 
 impl Confinement {
+    pub fn terminals<'a>(&self, fds: &'a [OwnedFd]) -> Option<&'a OwnedFd> {
+        fds.get(self.handles.iter().position(|handle| matches!(handle, Handle::Terminals))?)
+    }
+
     pub fn attach(&self, command: &mut Command, fds: Vec<OwnedFd>, directory: &Path) -> io::Result<()> {
         if fds.len() != self.handles.len() {
             return Err(io::Error::other("the sandbox's file descriptors did not reach the runner"));
@@ -65,6 +71,7 @@ impl Confinement {
             match handle {
                 Handle::ControlGroup => rustix::io::write(fd, b"0").map(drop)?,
                 Handle::Namespace => rustix::thread::move_into_link_name_space(fd.as_fd(), None)?,
+                Handle::Terminals => {}
                 Handle::Landlock => {
                     // SAFETY: the call takes a descriptor and flags, and touches no memory.
                     checked(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, fd.as_raw_fd(), 0) })?;

@@ -51,15 +51,14 @@ fn grant_all(view: &View, fresh: &[OwnedFd], network: bool) -> Result<RulesetCre
         grants.path(root, AccessFs::ReadDir.into())?;
         grants.around(root, view, &split, read)?;
         grants.path(Path::new("/dev/shm"), write)?;
+        for path in ["/dev/pts", "/dev/ptmx"] {
+            grants.path(Path::new(path), AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::IoctlDev)?;
+        }
     } else {
         grants.path(root, read)?;
     }
     for folder in fresh {
         grants.file(folder, write)?;
-    }
-    // A command's terminal is one of the machine's, and `/dev/stderr` opens it again.
-    for path in ["/dev/pts", "/dev/ptmx"] {
-        grants.path(Path::new(path), AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::IoctlDev)?;
     }
     for path in USER_SERVICES.iter().chain(if network { HOST_SERVICES } else { &[] }) {
         grants.path(&resolve(Path::new(path)), AccessFs::ResolveUnix.into())?;

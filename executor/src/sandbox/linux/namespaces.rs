@@ -95,6 +95,7 @@ impl Holder {
             let path = format!("/proc/{}/root{path}", self.0.as_raw_nonzero());
             rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok()
         };
+        handles.extend(locate("/dev/pts").map(|folder| (Handle::Terminals, folder)));
         let fresh = FRESH.iter().map(|(path, ..)| *path).chain(["/dev/ptmx"]).filter_map(locate).collect();
         Ok(Namespaces { handles, fresh })
     }

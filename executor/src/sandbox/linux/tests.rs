@@ -10,7 +10,8 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 
-use crate::sandbox::{Homes, Launch, Sandbox, SandboxConfig, SandboxError};
+use super::Cells;
+use crate::sandbox::{Backend, Homes, Launch, Sandbox, SandboxConfig, SandboxError, Site};
 
 /// A machine in a folder: `user` is the home folder, with longarm's two homes inside it.
 struct Machine {
@@ -49,7 +50,7 @@ impl Machine {
             others: vec![self.root.join("user/data/coordinator")],
             private_workspaces: Some(self.root.join("private")),
         };
-        Sandbox::new(config, &homes, Some(&self.root.join("user"))).unwrap()
+        Sandbox::on_host(Site::new(config, &homes, Some(&self.root.join("user"))).unwrap()).unwrap()
     }
 
     /// The whole sandbox, and what is left of it without namespaces.
@@ -64,13 +65,7 @@ impl Machine {
         let cell = sandbox.prepare(&self.workspace, self.read_only, &self.env).await.unwrap();
         let fds = cell.fds().iter().map(|fd| fd.try_clone_to_owned().unwrap()).collect();
         let args = ["-c".to_owned(), script.to_owned()];
-        let launch = Launch {
-            program: "bash",
-            args: &args,
-            env: &self.env,
-            directory: &self.workspace,
-            terminal: false,
-        };
+        let launch = Launch { program: "bash", args: &args, env: &self.env, directory: &self.workspace };
         cell.entry().command(fds, &launch).unwrap().output().unwrap()
     }
 
@@ -178,8 +173,9 @@ async fn a_cell_is_reused_until_a_credential_appears_or_is_replaced() {
 async fn the_owner_opens_and_hides_more_paths() {
     let machine = Machine::new("project");
     machine.write("shared/old", "");
+    machine.write("user/.config/gh/settings", "");
     let config = SandboxConfig {
-        readable: vec!["~/.ssh".into()],
+        readable: vec!["~/.ssh".into(), "~/.config/gh/settings".into()],
         writable: vec![machine.root.join("shared")],
         hidden: vec!["~/notes".into()],
         ..SandboxConfig::default()
@@ -187,6 +183,7 @@ async fn the_owner_opens_and_hides_more_paths() {
     for sandbox in machine.both_levels(config) {
         assert_eq!(machine.works(&sandbox, "cat ~/.ssh/id; touch ../shared/new").await, "SECRET");
         machine.fails(&sandbox, "touch ~/.ssh/new").await;
+        machine.works(&sandbox, "cat ~/.config/gh/settings && ! cat ~/.config/gh/hosts").await;
         machine.fails(&sandbox, "cat ~/notes").await;
     }
 }
@@ -271,10 +268,24 @@ async fn memory_and_processes_are_limited() {
     assert!(sandbox.explain(&refusal).unwrap().contains("sandbox.max_processes"), "{refusal}");
 }
 
+#[tokio::test]
+async fn mounts_alone_still_hide_and_protect() {
+    let machine = Machine::new("project");
+    let site = Arc::clone(&machine.sandbox(SandboxConfig::default()).0.site);
+    let cells = Cells { landlock: false, ..Cells::probe(Arc::clone(&site)).unwrap().0 };
+    let sandbox = Sandbox::new(site, Backend::Linux(Arc::new(cells)));
+    assert_eq!(sandbox.level(), "mounts");
+    machine.works(&sandbox, "touch file").await;
+    let through_proc = format!("cat /proc/{}/root$HOME/.ssh/id", std::process::id());
+    for script in ["touch ~/new", "chmod 777 ~/notes", "cat ~/.ssh/id", "umount ~/.ssh", &through_proc] {
+        machine.fails(&sandbox, script).await;
+    }
+}
+
 #[test]
 fn a_required_sandbox_refuses_to_start_at_a_lower_level() {
     let config = SandboxConfig { required: true, namespaces: false, ..SandboxConfig::default() };
     let homes = Homes { executor: "/nonexistent".into(), ..Homes::default() };
-    let refusal = Sandbox::new(config, &homes, None).err().unwrap().to_string();
+    let refusal = Sandbox::on_host(Site::new(config, &homes, None).unwrap()).err().unwrap().to_string();
     assert!(refusal.contains("\"landlock\"") && refusal.contains("sandbox.namespaces"), "{refusal}");
 }
