@@ -1,1 +1,21 @@
-//! The tool catalogue.
+//! The catalogue: every tool that the agent can call.
+
+mod executors;
+mod fleet_events;
+mod list_executors;
+mod remote;
+mod secrets;
+
+pub use executors::{Executors, Reached};
+pub use fleet_events::relay_fleet_events;
+use longarm_agent::Registry;
+pub use secrets::Secrets;
+
+pub fn catalogue(executors: &Executors, secrets: &Secrets) -> Registry {
+    let mut registry = Registry::default();
+    for descriptor in longarm_toolspec::executor_tools() {
+        remote::register(&mut registry, descriptor, executors, secrets);
+    }
+    registry.add(list_executors::ListExecutors(executors.fleet().clone()));
+    registry
+}

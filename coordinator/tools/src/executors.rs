@@ -1,0 +1,125 @@
+//! How a tool finds its executor, and how long it waits for one that is away.
+
+use std::time::Duration;
+
+use longarm_agent::{Call, CallsConfig, Scope, ToolError};
+use longarm_fleet::{Demand, Fleet, FleetError, Link, Placement, RouteError, Router};
+use longarm_proto::CallContext;
+use longarm_store::Store;
+
+/// How long a turn waits in place for an executor. A longer wait is a row, which holds nothing.
+const GRACE: Duration = Duration::from_secs(3);
+
+#[derive(Clone)]
+pub struct Executors {
+    pub(crate) router: Router,
+    pub(crate) store: Store,
+    offline_wait: Duration,
+    reattach_wait: Duration,
+}
+
+pub struct Reached {
+    pub link: Link,
+    /// Hold it while the call runs.
+    pub placement: Placement,
+}
+
+impl Executors {
+    pub fn new(router: Router, store: Store, config: &CallsConfig) -> Self {
+        let seconds = |setting: u32| Duration::from_secs(setting.into());
+        Self {
+            router,
+            store,
+            offline_wait: seconds(config.offline_wait),
+            reattach_wait: seconds(config.reattach_wait),
+        }
+    }
+
+    pub fn fleet(&self) -> &Fleet {
+        self.router.fleet()
+    }
+
+    /// Chooses the executor for `target`, or else the conversation's, and opens the way to it.
+    /// Nothing has run if this fails. It never falls back to an executor that the target does not name.
+    pub async fn reach(
+        &self,
+        call: &Call,
+        target: Option<&str>,
+        needs_slot: bool,
+    ) -> Result<Reached, ToolError> {
+        let target = target.or(call.scope.settings.executor.as_deref());
+        let (conversation, wait) = (call.scope.conversation, self.wait_now(call));
+        let placement =
+            match self.router.place(Demand { target, conversation, call: call.id, needs_slot, wait }).await {
+                Ok(placement) => placement,
+                Err(error) => return Err(self.unplaced(call, error)),
+            };
+        match self.fleet().connect(&placement.executor, self.wait_now(call)).await {
+            Ok(link) => Ok(Reached { link, placement }),
+            Err(error) => Err(self.unplaced(call, error.into())),
+        }
+    }
+
+    fn wait_now(&self, call: &Call) -> Duration {
+        self.in_place(call).min(self.offline_wait.saturating_sub(call.waited()))
+    }
+
+    /// How long one attempt waits. A direct call has its caller waiting anyway.
+    pub(crate) fn in_place(&self, call: &Call) -> Duration {
+        if call.scope.turn.is_some() { GRACE } else { self.offline_wait.max(GRACE) }
+    }
+
+    pub(crate) fn unplaced(&self, call: &Call, error: RouteError) -> ToolError {
+        let patient = call.scope.turn.is_some() && call.waited() < self.offline_wait;
+        let later = |executor: Option<&String>, what: String| ToolError::Later {
+            executor: executor.cloned(),
+            why: format!("{what} Waiting up to {} s (`calls.offline_wait`).", self.offline_wait.as_secs()),
+        };
+        match error {
+            RouteError::Fleet(FleetError::Offline { name, .. } | FleetError::NoRelay { name, .. })
+                if patient =>
+            {
+                later(Some(&name), format!("Executor {name:?} is offline."))
+            }
+            RouteError::NoneOnline { selector, .. } if patient => {
+                later(None, format!("No executor that matches {selector:?} is online."))
+            }
+            RouteError::Fleet(error) => failure(error),
+            RouteError::Store(error) => error.into(),
+            error => match error.retry_after() {
+                Some(retry_after) => ToolError::Overloaded { why: error.to_string(), retry_after },
+                None => ToolError::for_model(error),
+            },
+        }
+    }
+
+    /// How long an executor may be away with a call on it, and the setting that says so.
+    pub(crate) fn patience(&self, executor: &str) -> (Duration, &'static str) {
+        let pooled = self.fleet().roster().get(executor).is_some_and(|member| member.pool.is_some());
+        match self.router.failover_after() {
+            failover if pooled && failover < self.reattach_wait => (failover, "pools.failover_after"),
+            _ => (self.reattach_wait, "calls.reattach_wait"),
+        }
+    }
+
+    /// What an executor is told about whom a call is for. `local` is [`Link::is_local`].
+    pub fn context(scope: &Scope, local: bool) -> CallContext {
+        let shell = scope.settings.shell.clone().filter(|_| local).unwrap_or_default();
+        CallContext {
+            conversation: scope.conversation.map(|id| id.to_string()).unwrap_or_default(),
+            turn: scope.turn.map(|id| id.to_string()).unwrap_or_default(),
+            folder: scope.settings.folder.clone().unwrap_or(shell.folder),
+            env: shell.env,
+        }
+    }
+}
+
+pub(crate) fn failure(error: FleetError) -> ToolError {
+    match error {
+        FleetError::Store(error) => error.into(),
+        FleetError::Stopping => {
+            ToolError::Later { executor: None, why: "The coordinator is restarting.".into() }
+        }
+        error => ToolError::for_model(error),
+    }
+}

@@ -1,0 +1,115 @@
+//! The tools that run on executors. One handler serves them all, since only their arguments differ.
+
+mod output;
+mod plan;
+mod run;
+
+use futures_util::future::{BoxFuture, join_all};
+use longarm_agent::{Call, Handler, Output, Registry, ToolError};
+use longarm_fleet::FleetError;
+use longarm_store::CallId;
+use longarm_toolspec::{ArgumentError, Arguments, Descriptor};
+use serde_json::{Value, json};
+
+use self::{plan::Plan, run::Run};
+use crate::{Executors, Secrets, secrets::hide};
+
+const MAX_TARGET_BYTES: usize = 1024;
+/// How long a stop waits for an executor before it is left for later.
+const STOP_WAIT: std::time::Duration = std::time::Duration::from_secs(2);
+
+struct Remote {
+    descriptor: &'static Descriptor,
+    /// With `executor` and `all`, which the executor never sees.
+    schema: Value,
+    executors: Executors,
+    secrets: Secrets,
+}
+
+pub(crate) fn register(
+    registry: &mut Registry,
+    descriptor: &'static Descriptor,
+    executors: &Executors,
+    secrets: &Secrets,
+) {
+    let (description, mut schema) = descriptor.describe();
+    schema["properties"]["executor"] = json!({"type": "string", "description": "Name or label selector."});
+    schema["properties"]["all"] = json!({"type": "boolean", "description": "Run on every match."});
+    let handler =
+        Remote { descriptor, schema: schema.clone(), executors: executors.clone(), secrets: secrets.clone() };
+    registry.add_handler(descriptor.spec, description, schema, handler);
+}
+
+impl Handler for Remote {
+    fn accept(&self, called_as: &str, given: Arguments) -> Result<Arguments, ArgumentError> {
+        let mut arguments = self.descriptor.fit(called_as, &self.schema, given)?;
+        let (target, all) = (arguments.shift_remove("executor"), arguments.shift_remove("all"));
+        self.descriptor.check(&arguments)?;
+        match target {
+            Some(Value::String(target)) if target.trim().is_empty() => {}
+            Some(Value::String(target))
+                if target.len() <= MAX_TARGET_BYTES && !target.contains(char::is_control) =>
+            {
+                arguments.insert("executor".into(), target.into());
+            }
+            Some(_) => {
+                let wanted = format!(
+                    "executor must be a name or a label selector, of at most {MAX_TARGET_BYTES} bytes"
+                );
+                return Err(ArgumentError::Invalid(wanted));
+            }
+            None => {}
+        }
+        match all {
+            Some(Value::Bool(true)) => drop(arguments.insert("all".into(), true.into())),
+            Some(Value::Bool(false)) | None => {}
+            Some(_) => return Err(ArgumentError::Invalid("all must be true or false".into())),
+        }
+        Ok(arguments)
+    }
+
+    fn call<'a>(
+        &'a self,
+        call: &'a Call,
+        mut arguments: Arguments,
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
+        Box::pin(async move {
+            let target =
+                arguments.shift_remove("executor").and_then(|target| target.as_str().map(str::to_owned));
+            let all = arguments.shift_remove("all").is_some();
+            let mask = match call.scope.conversation {
+                Some(_) => Some(self.secrets.mask().await?),
+                None => None,
+            };
+            let secrets = self.secrets.named_in(&arguments, call.progress().is_some()).await?;
+            let (spec, executors) = (self.descriptor.spec, &self.executors);
+            let run = Run { call, spec, executors, arguments: &arguments, secrets, mask: mask.as_ref() };
+            let mut output = run.finish(target, all).await?;
+            mask.inspect(|mask| hide(mask, &mut output));
+            Ok(output)
+        })
+    }
+
+    fn stop<'a>(&'a self, call: CallId, progress: &'a str) -> BoxFuture<'a, Result<(), ToolError>> {
+        Box::pin(async move {
+            let (plan, id) = (Plan::decode(progress)?, call.to_string());
+            let cancels =
+                plan.bindings().map(|binding| self.executors.fleet().cancel(binding, &id, STOP_WAIT));
+            for (binding, cancelled) in plan.bindings().zip(join_all(cancels).await) {
+                // One that is revoked or forgotten will not come back to be told.
+                if !matches!(cancelled, Ok(()) | Err(FleetError::Unknown { .. } | FleetError::Revoked { .. }))
+                {
+                    let why = format!("executor {:?} is offline", binding.executor);
+                    return Err(ToolError::Later { executor: Some(binding.executor.clone()), why });
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn release(&self, call: CallId, progress: &str) {
+        for binding in Plan::decode(progress).iter().flat_map(Plan::bindings) {
+            self.executors.fleet().acknowledge(&binding.executor, &call.to_string());
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Gives a call the secrets that it names, and keeps every known secret out of what a model reads.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use longarm_agent::{Output, ToolError};
+use longarm_config::Mask;
+use longarm_store::{Store, StoreError, Vault};
+use longarm_toolspec::Arguments;
+use serde_json::Value;
+
+/// A shorter value is masked only in the command that asked for it: elsewhere it is likely an ordinary word.
+const MASKED_EVERYWHERE_FROM: usize = 8;
+const MAX_PER_CALL: usize = 64;
+
+#[derive(Clone)]
+pub struct Secrets {
+    store: Store,
+    vault: Vault,
+    own: Arc<[String]>,
+}
+
+impl Secrets {
+    /// `own` are the coordinator's own credentials, such as model keys. They are masked and never given out.
+    pub fn new(store: Store, vault: Vault, own: Vec<String>) -> Self {
+        Self { store, vault, own: own.into() }
+    }
+
+    /// The values of a call's `secrets`. A call that is under way may have had one that is now deleted.
+    pub(crate) async fn named_in(
+        &self,
+        arguments: &Arguments,
+        under_way: bool,
+    ) -> Result<BTreeMap<String, String>, ToolError> {
+        let names: Vec<_> =
+            arguments.get("secrets").and_then(Value::as_array).into_iter().flatten().collect();
+        if names.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        if names.len() > MAX_PER_CALL {
+            return Err(ToolError::for_model(format!("a call can name at most {MAX_PER_CALL} secrets")));
+        }
+        let stored = self.store.secret_values(&self.vault).await?;
+        let mut named = BTreeMap::new();
+        for name in names.into_iter().filter_map(Value::as_str) {
+            match stored.get(name) {
+                Some(value) => drop(named.insert(name.to_owned(), value.expose().to_owned())),
+                None if under_way => {}
+                None => {
+                    return Err(ToolError::for_model(format!(
+                        "there is no secret {name:?}, so nothing was run (stored: {:?})\n  \
+                         The owner adds one with `longarm secrets set NAME`.",
+                        Vec::from_iter(stored.keys())
+                    )));
+                }
+            }
+        }
+        Ok(named)
+    }
+
+    /// For text that a command could have copied a secret into, such as a file.
+    pub(crate) async fn mask(&self) -> Result<Mask, StoreError> {
+        let stored = self.store.secret_values(&self.vault).await?;
+        let values = stored.values().map(|value| value.expose()).chain(self.own.iter().map(String::as_str));
+        Ok(Mask::new(values.filter(|value| value.trim().len() >= MASKED_EVERYWHERE_FROM)))
+    }
+}
+
+pub(crate) fn hide(mask: &Mask, output: &mut Output) {
+    hide_text(mask, &mut output.text);
+    hide_value(mask, &mut output.data);
+}
+
+fn hide_value(mask: &Mask, value: &mut Value) {
+    match value {
+        Value::String(text) => hide_text(mask, text),
+        Value::Array(items) => items.iter_mut().for_each(|item| hide_value(mask, item)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| hide_value(mask, field)),
+        _ => {}
+    }
+}
+
+fn hide_text(mask: &Mask, text: &mut String) {
+    let mut mask = mask.clone();
+    let shown = [&*mask.push(text.as_bytes()), &mask.finish()].concat();
+    *text = String::from_utf8_lossy(&shown).into_owned();
+}
