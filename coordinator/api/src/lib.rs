@@ -1,3 +1,12 @@
-//! The HTTP API.
+//! The HTTP API. It translates requests for the agent and the fleet, and decides nothing itself.
 
+mod auth;
+mod error;
+mod extract;
+mod idempotency;
+mod present;
+mod routes;
+mod server;
 pub mod wire;
+
+pub use server::{Api, Parts, serve};

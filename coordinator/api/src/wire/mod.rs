@@ -14,6 +14,8 @@ use serde::{Deserialize, Serialize};
 /// An error, as RFC 9457 describes it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Problem {
+    #[serde(rename = "type", default)]
+    pub kind: String,
     pub title: String,
     pub status: u16,
     /// The cause, and on further lines the next step.

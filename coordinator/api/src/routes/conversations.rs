@@ -1,0 +1,67 @@
+//! Creating conversations, writing to them and reading them.
+
+use axum::{Json, extract::State};
+use longarm_agent::Settings;
+use longarm_store::ConversationId;
+use serde::Deserialize;
+
+use super::Reply;
+use crate::{
+    Api,
+    error::ApiError,
+    extract::{Body, Path, Query},
+    idempotency::Key,
+    wire::{Accepted, Created, NewConversation, NewMessage, Said, Transcript},
+};
+
+const MAX_PAGE: u32 = 1000;
+
+pub async fn create(State(api): State<Api>, key: Key, Body(new): Body<NewConversation>) -> Reply<Created> {
+    let NewConversation { executor, folder, agent, model, groups, shell } = new;
+    if let Some(agent) = agent.filter(|agent| agent != "default") {
+        return Err(ApiError::invalid(format!(
+            "there is no agent {agent:?}\n  The only one is \"default\"."
+        )));
+    }
+    let id = key.id();
+    api.agent
+        .create_conversation(id, &Settings { executor, folder, model, groups, shell: shell.map(Into::into) })
+        .await?;
+    Ok(Json(Created { id }))
+}
+
+pub async fn post(
+    State(api): State<Api>,
+    Path(conversation): Path<ConversationId>,
+    key: Key,
+    Body(message): Body<NewMessage>,
+) -> Reply<Accepted> {
+    let message_id = key.id();
+    Ok(Json(Accepted { turn_id: api.agent.post(conversation, message_id, &message.text).await?, message_id }))
+}
+
+#[derive(Deserialize)]
+pub struct Page {
+    #[serde(default)]
+    after: i64,
+    limit: Option<u32>,
+}
+
+pub async fn transcript(
+    State(api): State<Api>,
+    Path(id): Path<ConversationId>,
+    Query(page): Query<Page>,
+) -> Reply<Transcript> {
+    let limit = page.limit.unwrap_or(200);
+    if !(1..=MAX_PAGE).contains(&limit) {
+        return Err(ApiError::invalid(format!("limit must be from 1 to {MAX_PAGE}")));
+    }
+    api.agent.settings(id).await?;
+    let mut stored = api.store.messages(id, page.after, limit + 1).await?;
+    let more = stored.len() > limit as usize;
+    stored.truncate(limit as usize);
+    let next = stored.last().filter(|_| more).map(|last| last.ordinal);
+    let said =
+        stored.into_iter().map(|it| Said { role: it.role.as_str().into(), text: it.text, turn_id: it.turn });
+    Ok(Json(Transcript { id, messages: said.collect(), next }))
+}

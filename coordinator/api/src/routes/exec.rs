@@ -1,0 +1,65 @@
+//! Streams one command's output, byte for byte. The reader's pace is the command's.
+
+use std::time::Duration;
+
+use axum::{
+    extract::State,
+    http::header,
+    response::{IntoResponse, Response},
+};
+use futures_util::{FutureExt, StreamExt, stream};
+use longarm_agent::{AgentError, CallState, Chunk, DirectCall, Request, Watcher};
+use tokio::{sync::mpsc, time::timeout};
+
+use crate::{
+    Api,
+    error::ApiError,
+    extract::Body,
+    idempotency::Key,
+    wire::{Exec, Frame},
+};
+
+const IDLE: Duration = Duration::from_secs(5);
+
+pub async fn exec(
+    State(api): State<Api>,
+    key: Key,
+    Body(Exec { arguments, shell, offsets }): Body<Exec>,
+) -> Response {
+    let shell = shell.map(Into::into);
+    let request =
+        Request { name: "run_command".into(), arguments, shell, streamed: true, ..Request::default() };
+    let call_id = key.id();
+    let call = DirectCall { id: call_id, repeatable: key.0.is_some(), conversation: None, request };
+
+    let (chunks, receiver) = mpsc::channel(2);
+    let agent = api.agent.clone();
+    // A task of its own keeps the call attended while the reader is slow. It ends with the reply's body.
+    let running = tokio::spawn(async move { agent.stream(call, Watcher::client(offsets, chunks)).await });
+    let running = tokio_util::task::AbortOnDropHandle::new(running);
+
+    let output = stream::unfold(receiver, async |mut receiver| {
+        let frame = match timeout(IDLE, receiver.recv()).await {
+            Ok(chunk) => {
+                let Chunk { executor, stream, data, next_offset } = chunk?;
+                Frame::Output { executor, stream: stream.into(), next_offset }.encode(&data)
+            }
+            Err(_) => Frame::Idle.encode(&[]),
+        };
+        Some((frame, receiver))
+    });
+    let ending = running.map(|ended| last_frame(ended.unwrap_or(Err(AgentError::Stopping))).encode(&[]));
+    let frames =
+        stream::iter([Frame::Started { call_id }.encode(&[])]).chain(output).chain(ending.into_stream());
+    let headers = [(header::CONTENT_TYPE.as_str(), "application/octet-stream"), ("x-accel-buffering", "no")];
+    (headers, axum::body::Body::from_stream(frames)).into_response()
+}
+
+fn last_frame(ended: Result<CallState, AgentError>) -> Frame {
+    match ended {
+        Ok(CallState::Done(output)) => Frame::Finished { result: output.into() },
+        Ok(CallState::Asking(approval)) => Frame::Approval { approval: approval.into() },
+        Ok(CallState::Unfinished(why)) => why.map_or(Frame::Idle, |text| Frame::Notice { text }),
+        Err(error) => Frame::Failed { problem: ApiError::from(error).problem() },
+    }
+}

@@ -1,0 +1,57 @@
+//! Listing, inviting and revoking executors, and taking their links inside WebSockets.
+
+use axum::{
+    Json,
+    extract::{Request, State},
+    http::StatusCode,
+    response::Response,
+};
+use longarm_fleet::FleetError;
+
+use super::Reply;
+use crate::{
+    Api,
+    error::ApiError,
+    extract::{Body, Path},
+    wire::{Executors, Invitation, InviteRequest, Revoked},
+};
+
+pub async fn list(State(api): State<Api>) -> Reply<Executors> {
+    Ok(Json(Executors { executors: api.fleet.list().await?.into_iter().map(Into::into).collect() }))
+}
+
+pub async fn invite(State(api): State<Api>, Body(request): Body<InviteRequest>) -> Reply<Invitation> {
+    Ok(Json(api.fleet.invite(request).await?))
+}
+
+pub async fn revoke(State(api): State<Api>, Path(name): Path<String>) -> Reply<Revoked> {
+    api.fleet.revoke(&name).await?;
+    Ok(Json(Revoked { revoked: name }))
+}
+
+/// Takes no token: the mutual TLS inside the WebSocket is the authentication.
+pub async fn link(State(api): State<Api>, request: Request) -> Result<Response<String>, ApiError> {
+    let response = api.fleet.upgrade(request);
+    match response.status() {
+        StatusCode::SWITCHING_PROTOCOLS => Ok(response),
+        status => Err(ApiError::new(status, response.body().trim_end())),
+    }
+}
+
+impl From<FleetError> for ApiError {
+    fn from(error: FleetError) -> Self {
+        let status = match error {
+            FleetError::Store(error) => return error.into(),
+            FleetError::Invalid(_) => StatusCode::BAD_REQUEST,
+            FleetError::Unknown { .. } | FleetError::Revoked { .. } => StatusCode::NOT_FOUND,
+            FleetError::Offline { .. } | FleetError::NoRelay { .. } | FleetError::Rejected { .. } => {
+                StatusCode::BAD_GATEWAY
+            }
+            FleetError::Stopping => StatusCode::SERVICE_UNAVAILABLE,
+            FleetError::Listener(_) | FleetError::Seat { .. } | FleetError::Authority(_) => {
+                StatusCode::INTERNAL_SERVER_ERROR
+            }
+        };
+        Self::new(status, error)
+    }
+}

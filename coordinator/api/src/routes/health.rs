@@ -1,0 +1,37 @@
+//! Liveness, readiness and status.
+
+use axum::{Json, extract::State, http::StatusCode};
+use serde_json::{Value, json};
+
+use super::Reply;
+use crate::{Api, error::ApiError, wire::Status};
+
+pub async fn live() -> Json<Value> {
+    Json(json!({"ok": true}))
+}
+
+pub async fn ready(State(api): State<Api>) -> Reply<Value> {
+    let why = match (api.shutdown.is_cancelled(), api.store.is_healthy()) {
+        (true, _) => "this coordinator is stopping",
+        (_, false) => "the database cannot be reached",
+        _ => return Ok(live().await),
+    };
+    Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, why))
+}
+
+pub async fn status(State(api): State<Api>) -> Json<Status> {
+    let ready = api.store.is_healthy();
+    Json(Status {
+        version: env!("CARGO_PKG_VERSION").into(),
+        ready,
+        uptime_seconds: api.started.elapsed().as_secs(),
+        replicas: if ready {
+            api.store.live_replicas().await.map_or(0, |replicas| replicas.len())
+        } else {
+            0
+        },
+        active_turns: api.agent.active_turns(),
+        model: api.models.get(None).await.ok().map(|model| model.to_string()),
+        model_key_variables: api.models.key_variables_set().into_iter().map(Into::into).collect(),
+    })
+}

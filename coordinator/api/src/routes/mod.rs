@@ -1,0 +1,71 @@
+//! Every route, one module for each subject.
+
+mod approvals;
+mod calls;
+mod conversations;
+mod events;
+mod exec;
+mod executors;
+mod health;
+mod secrets;
+mod turns;
+
+use axum::{
+    Json, Router,
+    http::{Method, StatusCode, Uri},
+    middleware::from_fn_with_state,
+    routing::{get, post, put},
+};
+
+use crate::{Api, auth, error::ApiError, idempotency};
+
+type Reply<T> = Result<Json<T>, ApiError>;
+
+pub(crate) fn router(api: &Api) -> Router {
+    // A repeat of these would do something new, so it gets the first reply.
+    let replayed = Router::new()
+        .route("/v1/executors/invites", post(executors::invite))
+        .route("/v1/executors/{name}/revoke", post(executors::revoke))
+        .route_layer(from_fn_with_state(api.clone(), idempotency::replay));
+
+    let private = Router::new()
+        .route("/v1/status", get(health::status))
+        .route("/v1/conversations", post(conversations::create))
+        .route("/v1/conversations/{id}", get(conversations::transcript))
+        .route("/v1/conversations/{id}/messages", post(conversations::post))
+        .route("/v1/conversations/{id}/events", get(events::stream))
+        .route("/v1/turns/{id}", get(turns::show))
+        .route("/v1/turns/{id}/cancel", post(turns::cancel))
+        .route("/v1/executors", get(executors::list))
+        .route("/v1/tools", get(calls::tools))
+        .route("/v1/tools/{name}", get(calls::tool).post(calls::call))
+        .route("/v1/calls/{id}", get(calls::show))
+        .route("/v1/calls/{id}/cancel", post(calls::cancel))
+        .route("/v1/exec", post(exec::exec))
+        .route("/v1/approvals", get(approvals::list))
+        .route("/v1/approvals/{id}", get(approvals::show).post(approvals::decide))
+        .route("/v1/secrets", get(secrets::list))
+        .route("/v1/secrets/{name}", put(secrets::set).delete(secrets::delete))
+        .merge(replayed)
+        .fallback(not_found)
+        .method_not_allowed_fallback(wrong_method)
+        .layer(from_fn_with_state(api.clone(), auth::require_token));
+
+    Router::new()
+        .route("/healthz", get(health::live))
+        .route("/readyz", get(health::ready))
+        // The mutual TLS inside the WebSocket is its own proof.
+        .route(longarm_fleet::WEBSOCKET_PATH, get(executors::link))
+        .method_not_allowed_fallback(wrong_method)
+        .merge(private)
+        .with_state(api.clone())
+}
+
+async fn not_found(uri: Uri) -> ApiError {
+    ApiError::new(StatusCode::NOT_FOUND, format!("there is no route {}", uri.path()))
+}
+
+async fn wrong_method(method: Method, uri: Uri) -> ApiError {
+    let why = format!("{} does not take {method}\n  The Allow header lists what it takes.", uri.path());
+    ApiError::new(StatusCode::METHOD_NOT_ALLOWED, why)
+}

@@ -1,0 +1,63 @@
+//! Secrets can be set, listed by name and deleted. No route gives a value back.
+
+use axum::{Json, extract::State, http::StatusCode};
+use serde_json::{Value, json};
+
+use super::Reply;
+use crate::{
+    Api,
+    error::ApiError,
+    extract::{Body, Path},
+    wire::{SecretEntry, SecretValue, Secrets},
+};
+
+const MAX_NAME_BYTES: usize = 128;
+const MAX_VALUE_BYTES: usize = 64 << 10;
+const MAX_SECRETS: usize = 1000;
+
+pub async fn list(State(api): State<Api>) -> Reply<Secrets> {
+    let stored = api.store.secrets().await?.into_iter();
+    Ok(Json(Secrets {
+        secrets: stored.map(|it| SecretEntry { name: it.name, updated_at: it.updated_at }).collect(),
+    }))
+}
+
+pub async fn set(
+    State(api): State<Api>,
+    Path(name): Path<String>,
+    Body(secret): Body<SecretValue>,
+) -> Reply<Value> {
+    check_name(&name)?;
+    if secret.value.is_empty() || secret.value.len() > MAX_VALUE_BYTES || secret.value.contains('\0') {
+        let why = format!(
+            "a secret's value has from 1 to {MAX_VALUE_BYTES} bytes and no NUL, since it becomes a variable"
+        );
+        return Err(ApiError::invalid(why));
+    }
+    if api.store.secrets().await?.iter().filter(|stored| stored.name != name).count() >= MAX_SECRETS {
+        return Err(ApiError::invalid(format!(
+            "there are already {MAX_SECRETS} secrets\n  Delete one first."
+        )));
+    }
+    api.store.set_secret(&api.vault, &name, &secret.value).await?;
+    Ok(Json(json!({ "name": name })))
+}
+
+pub async fn delete(State(api): State<Api>, Path(name): Path<String>) -> Reply<Value> {
+    check_name(&name)?;
+    if !api.store.delete_secret(&name).await? {
+        return Err(ApiError::new(StatusCode::NOT_FOUND, format!("there is no secret {name:?}")));
+    }
+    Ok(Json(json!({ "name": name })))
+}
+
+fn check_name(name: &str) -> Result<(), ApiError> {
+    let word = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if word && name.len() <= MAX_NAME_BYTES && name.starts_with(|first: char| !first.is_ascii_digit()) {
+        return Ok(());
+    }
+    Err(ApiError::invalid(format!(
+        "a secret's name becomes a variable's, so it has up to {MAX_NAME_BYTES} letters, digits and underscores, \
+         and no digit first\n  For example: GITHUB_TOKEN"
+    )))
+}
