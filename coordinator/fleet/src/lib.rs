@@ -18,6 +18,7 @@ mod invites;
 mod link;
 mod reach;
 mod roster;
+mod routing;
 mod sync;
 #[cfg(test)]
 mod tests;
@@ -30,3 +31,4 @@ pub use invites::{Invitation, InviteRequest};
 pub use link::{Binding, Link};
 pub use longarm_link::{Channel, websocket::PATH as WEBSOCKET_PATH};
 pub use roster::{Member, Roster};
+pub use routing::{Demand, DrainStatus, Permit, Placement, PoolsConfig, RouteError, Router};

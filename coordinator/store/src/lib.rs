@@ -18,6 +18,8 @@ mod sql;
 mod store;
 pub mod testing;
 mod vault;
+mod workspace_upkeep;
+mod workspaces;
 
 pub use connect::DatabaseUrl;
 pub use conversations::*;
@@ -31,3 +33,5 @@ pub use settings::DatabaseSettings;
 pub use signals::{Signal, Signals};
 pub use store::Store;
 pub use vault::{SecretKey, Vault};
+pub use workspace_upkeep::DrainProgress;
+pub use workspaces::{Workspace, WorkspaceEntry, WorkspaceUse};

@@ -9,6 +9,7 @@ use crate::connect::Database;
 const MIGRATIONS: &[(i32, &str)] = &[
     (1, include_str!("../migrations/0001_base.sql")),
     (2, include_str!("../migrations/0002_fleet.sql")),
+    (3, include_str!("../migrations/0003_workspaces.sql")),
     (4, include_str!("../migrations/0004_conversations.sql")),
     // The next one goes here.
 ];

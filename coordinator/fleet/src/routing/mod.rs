@@ -1,0 +1,224 @@
+//! Routing: which executor a call goes to, and when.
+//!
+//! A call's target is a name or a label selector. A name leads to that executor or to nothing. A
+//! selector leads a conversation to the executor that holds its workspace, and anything else to the
+//! least loaded executor that matches.
+
+mod affinity;
+mod balance;
+mod config;
+mod drain;
+mod error;
+mod expiry;
+#[cfg(test)]
+mod fixtures;
+mod follow;
+mod queue;
+mod scheduler;
+mod selector;
+mod sticky;
+mod transfer;
+mod upkeep;
+mod view;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use longarm_store::{CallId, ConversationId, Store};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+
+pub use self::config::PoolsConfig;
+pub use self::drain::DrainStatus;
+pub use self::error::RouteError;
+use self::follow::Changes;
+pub use self::queue::Permit;
+use self::queue::Queue;
+use self::scheduler::Want;
+use self::selector::Selector;
+use self::view::{Target, View};
+use crate::{Fleet, FleetError, Member};
+
+/// A call that needs an executor.
+#[derive(Clone, Copy, Debug)]
+pub struct Demand<'a> {
+    /// A name or a selector. `None`: the default executor.
+    pub target: Option<&'a str>,
+    pub conversation: Option<ConversationId>,
+    /// Placing the same call again gives the same notice.
+    pub call: CallId,
+    /// Whether it starts a command, and so counts against the executor's capacity.
+    pub needs_slot: bool,
+    /// How long to wait for an executor to come online, where the choice depends on it.
+    pub wait: Duration,
+}
+
+pub struct Placement {
+    /// It may be offline or unknown, if the call named it.
+    pub executor: String,
+    /// For the model and the user: the conversation's earlier workspace is gone.
+    pub notice: Option<String>,
+    /// Hold it until the call ends.
+    pub permit: Permit,
+}
+
+/// Chooses executors for calls. Its background work ends when the last clone is dropped.
+#[derive(Clone)]
+pub struct Router {
+    routing: Arc<Routing>,
+    _tasks: Arc<JoinSet<()>>,
+}
+
+/// What calls and the background tasks share.
+struct Routing {
+    fleet: Fleet,
+    store: Store,
+    config: PoolsConfig,
+    default_executor: Option<String>,
+    queue: Queue,
+    /// Also sent anew when a drain or a workspace changes, which wakes whoever waits for that.
+    view: watch::Sender<Arc<View>>,
+}
+
+impl Router {
+    pub async fn start(
+        fleet: Fleet,
+        store: Store,
+        default_executor: Option<String>,
+        config: PoolsConfig,
+    ) -> Result<Self, RouteError> {
+        let (queue, view) = (Queue::new(&config), watch::Sender::default());
+        let routing = Arc::new(Routing { fleet, store, config, default_executor, queue, view });
+        let signals = routing.store.signals();
+        let view = routing.refresh().await?;
+        routing.default_executor.as_deref().map(|text| view.target(text)).transpose()?;
+        let mut tasks = JoinSet::new();
+        tasks.spawn(routing.clone().follow_roster());
+        tasks.spawn(routing.clone().follow_drains(signals));
+        tasks.spawn(routing.clone().follow_loads());
+        tasks.spawn(routing.clone().keep_up());
+        Ok(Self { routing, _tasks: Arc::new(tasks) })
+    }
+
+    pub fn fleet(&self) -> &Fleet {
+        &self.routing.fleet
+    }
+
+    /// Chooses the executor for a call, and waits in the queue while it is at capacity.
+    ///
+    /// It is cancel-safe. While the executor is online, the database is asked only for a conversation's
+    /// call, and only if that goes through a selector or into a private workspace.
+    pub async fn place(&self, demand: Demand<'_>) -> Result<Placement, RouteError> {
+        let routing = &self.routing;
+        let (target, view) = routing.resolve(demand.target).await?;
+        let is_private = |name| view.executors.get(name).is_some_and(|executor| executor.private_workspaces);
+        let (executor, permit) = match (&target, demand.conversation) {
+            (Target::Selector(selector), None) => routing.any_of(selector, &demand).await?,
+            (Target::Name(name), None) => (name.clone(), routing.slot(name, &demand).await?),
+            (Target::Name(name), Some(_)) if !is_private(name) => {
+                (name.clone(), routing.slot(name, &demand).await?)
+            }
+            (_, Some(conversation)) => {
+                return routing.place_in_workspace(conversation, &target, &demand).await;
+            }
+        };
+        Ok(Placement { executor, notice: None, permit })
+    }
+
+    /// Waits for room on an executor that answered `Busy`, after which the same request is sent again.
+    ///
+    /// The call is not placed anew: it is journalled for this executor, and a replica that was paused may
+    /// still send it there.
+    pub async fn after_busy(
+        &self,
+        executor: &str,
+        conversation: Option<ConversationId>,
+        permit: Permit,
+    ) -> Result<Permit, RouteError> {
+        self.routing.queue.retry(conversation, executor, permit).await
+    }
+
+    /// Every executor that `target` stands for, or all for `None`, by name and with the offline ones.
+    /// A selector leaves out those that are draining. The list is never empty.
+    pub async fn matching(&self, target: Option<&str>) -> Result<Vec<Member>, RouteError> {
+        let view = self.routing.refresh().await?;
+        match view.target(target.map_or("*", str::trim))? {
+            Target::Name(name) => {
+                Ok(vec![view.roster.get(&name).cloned().ok_or(FleetError::Unknown { name })?])
+            }
+            Target::Selector(_) if view.executors.is_empty() => Err(RouteError::NoExecutors),
+            Target::Selector(selector) => {
+                let names = view.matching(&selector).filter(|name| !view.draining.contains(*name));
+                let members: Vec<_> = names.filter_map(|name| view.roster.get(name).cloned()).collect();
+                if members.is_empty() { Err(view.unserved(&selector)) } else { Ok(members) }
+            }
+        }
+    }
+
+    /// How long an executor that a selector chose may be offline before it is given up.
+    pub fn failover_after(&self) -> Duration {
+        config::seconds(self.routing.config.failover_after)
+    }
+
+    pub fn is_draining(&self, name: &str) -> bool {
+        self.routing.view().draining.contains(name)
+    }
+
+    /// How many commands wait for a slot on this replica.
+    pub fn queued(&self) -> usize {
+        self.routing.queue.waiting()
+    }
+}
+
+impl Routing {
+    /// Reads a call's target. An executor that has only just joined another replica is found too.
+    async fn resolve(&self, text: Option<&str>) -> Result<(Target, Arc<View>), RouteError> {
+        let text = text.map(str::trim).filter(|text| !text.is_empty()).or(self.default_executor.as_deref());
+        let read = |view: &View| match text {
+            Some(text) => view.target(text),
+            None => view.implicit_default(self.fleet.local_name()).map(Target::Name),
+        };
+        let view = self.view();
+        match read(&view) {
+            Ok(target) if view.reaches(&target) => Ok((target, view)),
+            _ => {
+                let view = self.refresh().await?;
+                Ok((read(&view)?, view))
+            }
+        }
+    }
+
+    async fn slot(&self, executor: &str, demand: &Demand<'_>) -> Result<Permit, RouteError> {
+        let want = Want::Exactly(executor.to_owned());
+        let granted = self.queue.acquire(demand.conversation, want, demand.needs_slot).await?;
+        Ok(granted.map(|(_, permit)| permit).unwrap_or_default())
+    }
+
+    async fn any_of(&self, selector: &Selector, demand: &Demand<'_>) -> Result<(String, Permit), RouteError> {
+        let mut changes = self.changes();
+        let mut deadline = None;
+        loop {
+            let want = Want::AnyOf { selector: selector.clone(), workspaces: HashMap::new() };
+            if let Some(chosen) = self.queue.acquire(None, want, demand.needs_slot).await? {
+                return Ok(chosen);
+            }
+            let deadline = *deadline.get_or_insert_with(|| Instant::now() + demand.wait);
+            self.await_host(selector, &mut changes, deadline).await?;
+        }
+    }
+
+    /// Waits for a change in the fleet. A selector that no known executor matches is more likely a
+    /// mistake than an outage, and fails at once.
+    async fn await_host(
+        &self,
+        selector: &Selector,
+        changes: &mut Changes,
+        deadline: Instant,
+    ) -> Result<(), RouteError> {
+        let view = self.view();
+        let hopeful = view.matching(selector).next().is_some() && changes.wait(deadline).await;
+        if hopeful { Ok(()) } else { Err(view.unserved(selector)) }
+    }
+}

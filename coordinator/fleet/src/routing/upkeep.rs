@@ -1,0 +1,57 @@
+//! The background loop that moves, expires and removes workspaces. Every replica runs one, and rows in
+//! the database say which replica does what.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::config::seconds;
+use super::{RouteError, Routing};
+
+/// How many workspaces one pass takes on, for each kind of work.
+pub(super) const BATCH: i64 = 32;
+/// How many of them it works on at once.
+pub(super) const PARALLEL: usize = 4;
+
+const WHILE_DRAINING: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+impl Routing {
+    pub(super) async fn keep_up(self: Arc<Self>) {
+        let shortest_expiry = seconds(self.config.workspace_expiry.min(self.config.member_expiry));
+        let pause = (shortest_expiry / 4).clamp(WHILE_DRAINING, LONGEST_PAUSE);
+        let mut changes = self.changes();
+        let mut next_sweep = Instant::now() + pause;
+        loop {
+            let draining = !changes.view().draining.is_empty();
+            let sweep = next_sweep <= Instant::now();
+            if sweep {
+                next_sweep = Instant::now() + pause;
+            }
+            match self.pass(sweep).await {
+                Ok(()) => {}
+                Err(error) if self.store.is_healthy() => {
+                    tracing::warn!(%error, "could not tend the workspaces")
+                }
+                Err(_) => self.store.until_healthy().await,
+            }
+            changes.wait_until(if draining { Instant::now() + WHILE_DRAINING } else { next_sweep }).await;
+        }
+    }
+
+    async fn pass(&self, sweep: bool) -> Result<(), RouteError> {
+        // Nothing of this replica's is under way between passes, so what it still holds has failed.
+        if self.store.release_workspaces().await? > 0 {
+            self.announce();
+        }
+        for name in &self.view().draining {
+            self.advance_drain(name).await?;
+        }
+        if sweep {
+            self.expire_members().await?;
+            self.expire_workspaces().await?;
+        }
+        self.remove_workspaces().await
+    }
+}
