@@ -8,7 +8,7 @@ pub(super) const DEFAULT_ALLOW: &str = "\
     ls cat head tail wc grep rg find file du df date echo printf env pwd cd true false test [ [[ : set \
     export read exit sleep uname sort uniq cut awk sed tr xargs tee diff which basename dirname realpath \
     mkdir cp mv rm touch chmod git node npm npx pnpm yarn python python3 pip pip3 curl wget jq tar zip \
-    unzip cargo rustc go make uv pytest .venv/bin/* node_modules/.bin/*";
+    unzip cargo rustc go make uv pytest .venv/bin/* venv/bin/* node_modules/.bin/*";
 
 /// The built-in denials that depend on a path or on `sudo` are in `dangers`.
 pub(super) const DEFAULT_DENY: &[&str] =

@@ -117,7 +117,10 @@ impl PathRules {
         let mut always = setting("hidden", &config.hidden)?;
         always.push(homes.executor.clone());
         always.extend(homes.others.iter().chain(&homes.private_workspaces).cloned());
-        always.extend(longarm_config::coordinator_home());
+        // This user may run a coordinator or another executor beside this one.
+        always.extend(
+            [longarm_config::coordinator_home(), longarm_config::executor_home()].into_iter().flatten(),
+        );
         for path in always {
             let real = rules.follow(path);
             rules.hidden.push(real);

@@ -151,7 +151,8 @@ impl Cells {
             Scratch::sweep(&self.site.scratch_root, &in_use);
             *swept = Some(Instant::now());
         }
-        let prepared = Arc::new(self.build(request)?);
+        // A path can vanish between the plan and its mount.
+        let prepared = Arc::new(self.build(request.clone()).or_else(|_| self.build(request))?);
         let mut ready = lock(&self.ready);
         ready.retain(|other| other.request != prepared.request);
         if ready.len() == MAX_CELLS {
@@ -182,7 +183,8 @@ impl Cells {
         let mut handles = self.limits.handles().map_err(SandboxError::at("open its control groups"))?;
         let mut fresh = Vec::new();
         if let Some(privilege) = self.mounts {
-            let made = namespaces::create(privilege, config.network, mounts::Plan::new(&view)?)?;
+            let made =
+                namespaces::create(privilege, config.network, mounts::Plan::new(&view, self.landlock)?)?;
             handles.extend(made.handles);
             fresh = made.fresh;
         }

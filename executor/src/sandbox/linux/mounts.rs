@@ -25,7 +25,7 @@ const SEALED: u64 = RDONLY | NOSUID | NODEV;
 #[derive(Debug)]
 enum Step {
     /// Stops these mounts from spreading to the machine.
-    Detach,
+    Detach(MountPropagationFlags),
     /// Copies the mounts at a path into a slot, with these restrictions.
     Copy {
         path: CString,
@@ -62,12 +62,16 @@ impl Plan {
     /// Only makes everything read-only, which is enough to tell whether mounting is allowed.
     pub fn probe() -> Self {
         let seal = Step::Restrict { path: c"/".into(), restrict: SEALED, recursive: true };
-        Self { steps: vec![Step::Detach, seal], slots: Vec::new() }
+        Self { steps: vec![Step::Detach(MountPropagationFlags::PRIVATE), seal], slots: Vec::new() }
     }
 
-    pub fn new(view: &View) -> Result<Self, SandboxError> {
+    /// With `follow`, disks that the machine mounts and unmounts later come and go here too. They arrive
+    /// writable, which is safe only under Landlock.
+    pub fn new(view: &View, follow: bool) -> Result<Self, SandboxError> {
         let root = Path::new("/");
-        let mut plan = Self { steps: vec![Step::Detach], slots: Vec::new() };
+        let propagation =
+            if follow { MountPropagationFlags::DOWNSTREAM } else { MountPropagationFlags::PRIVATE };
+        let mut plan = Self { steps: vec![Step::Detach(propagation)], slots: Vec::new() };
         // Every copy is taken first, while the machine's mounts are still as they were.
         let (mut placing, mut sealing, mut stubs) = (Vec::new(), Vec::new(), BTreeSet::new());
         for (path, layer) in view.layers.iter().filter(|(path, _)| *path != root) {
@@ -125,7 +129,7 @@ impl Plan {
 
     pub fn describe(&self, number: usize) -> String {
         match self.steps.get(number) {
-            None | Some(Step::Detach) => "make its namespaces".to_owned(),
+            None | Some(Step::Detach(_)) => "make its namespaces".to_owned(),
             Some(Step::Copy { path, .. }) => format!("open {path:?}"),
             Some(Step::Restrict { path, .. }) => format!("make {path:?} read-only"),
             Some(Step::Stub { path, .. } | Step::Place { path, .. } | Step::New { path, .. }) => {
@@ -138,8 +142,8 @@ impl Plan {
 impl Step {
     fn take(&self, slots: &mut [Option<OwnedFd>]) -> Result<(), Errno> {
         match self {
-            Self::Detach => {
-                rustix::mount::mount_change(c"/", MountPropagationFlags::REC | MountPropagationFlags::PRIVATE)
+            Self::Detach(propagation) => {
+                rustix::mount::mount_change(c"/", MountPropagationFlags::REC | *propagation)
             }
             Self::Copy { path, restrict, slot } => {
                 let flags = OpenTreeFlags::OPEN_TREE_CLONE

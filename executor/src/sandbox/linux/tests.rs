@@ -152,6 +152,17 @@ async fn the_home_folder_works_as_a_workspace_and_keeps_its_secrets() {
 }
 
 #[tokio::test]
+async fn tmp_and_the_root_folder_work_as_workspaces() {
+    for workspace in ["/tmp", "/"] {
+        let machine = Machine::new(workspace);
+        let sandbox = machine.sandbox(SandboxConfig::default());
+        machine.works(&sandbox, "touch ~/new $TMPDIR/new && test ! -w /proc/self/comm").await;
+        machine.fails(&sandbox, "grep -rs SECRET ~").await;
+        assert!(machine.root.join("user/new").exists());
+    }
+}
+
+#[tokio::test]
 async fn a_cell_is_reused_until_a_credential_appears_or_is_replaced() {
     let machine = Machine::new("project");
     let sandbox = machine.sandbox(SandboxConfig::default());

@@ -13,7 +13,7 @@ const TMP: &str = "/tmp";
 const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
 
 /// Everything about a call that shapes its sandbox.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Request {
     pub workspace: PathBuf,
     read_only: bool,
