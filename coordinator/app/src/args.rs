@@ -49,6 +49,10 @@ pub enum Command {
     Serve(server::serve::Args),
     /// Check the settings, and print the ones in effect as JSON, with secrets hidden
     Config,
+    /// Show whether the coordinator is running and ready
+    Status(Format),
+    /// Check the settings, database, model and executors
+    Doctor(Format),
     /// Print a completion script for a shell
     Completions(commands::completions::Args),
 }

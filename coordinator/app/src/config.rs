@@ -4,7 +4,10 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use jiff::tz::TimeZone;
-use longarm_config::{Secret, Source};
+use longarm_agent::{AgentConfig, CallsConfig, CognitionConfig, RetentionConfig, ToolsConfig};
+use longarm_config::{OrFalse, Secret, Source};
+use longarm_executor::ExecutorConfig;
+use longarm_fleet::{FleetConfig, PoolsConfig};
 use longarm_models::ModelsConfig;
 use longarm_store::DatabaseSettings;
 use schemars::JsonSchema;
@@ -26,6 +29,20 @@ pub struct Config {
     pub default_executor: Option<String>,
     /// Models by name. A conversation uses `default` unless it names another.
     pub models: ModelsConfig,
+    /// The executor that the coordinator starts as its child: the keys of `executor.yaml`, or `false`. Absent: on, unless there is a `database_url`.
+    pub local_executor: Option<OrFalse<ExecutorConfig>>,
+    /// Settings for each family of tools.
+    pub tools: ToolsConfig,
+    /// Limits on turns.
+    pub cognition: CognitionConfig,
+    /// Limits on tool calls.
+    pub calls: CallsConfig,
+    /// How long records are kept.
+    pub retention: RetentionConfig,
+    /// Invites, certificates and links.
+    pub fleet: FleetConfig,
+    /// Queues and workspaces in pools of executors.
+    pub pools: PoolsConfig,
 }
 
 /// Addresses as `HOST:PORT`. Port 0 takes any free port.
@@ -46,7 +63,20 @@ impl Config {
         Ok(config)
     }
 
-    pub fn timezone(&self) -> Result<TimeZone> {
+    pub fn local_executor(&self) -> Option<ExecutorConfig> {
+        match &self.local_executor {
+            Some(given) => given.on().cloned(),
+            None => self.database_url.is_none().then(ExecutorConfig::default),
+        }
+    }
+
+    pub fn agent(&self) -> Result<AgentConfig> {
+        let (cognition, calls, retention) =
+            (self.cognition.clone(), self.calls.clone(), self.retention.clone());
+        Ok(AgentConfig { cognition, calls, retention, timezone: self.timezone()? })
+    }
+
+    fn timezone(&self) -> Result<TimeZone> {
         let Some(name) = &self.timezone else { return Ok(TimeZone::system()) };
         TimeZone::get(name).map_err(|_| {
             anyhow!("`timezone` is \"{name}\", which is not a known time zone\n  Use a name such as Europe/Berlin.")

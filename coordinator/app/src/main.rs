@@ -52,6 +52,8 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Down => server::down::run().await,
         Command::Serve(args) => server::serve::run(args).await,
         Command::Config => commands::config::run().map(done),
+        Command::Status(format) => server::status::run(format.json).await,
+        Command::Doctor(format) => server::doctor::run(format.json).await,
         Command::Completions(args) => commands::completions::run(args).map(done),
     }
 }

@@ -37,7 +37,10 @@ pub struct Client {
 impl Client {
     /// The coordinator at `LONGARM_URL`, or else the home folder's, which is started if need be.
     pub async fn connect() -> Result<Self> {
-        let endpoint = server::endpoint().await?;
+        Self::to(server::endpoint().await?)
+    }
+
+    pub fn to(endpoint: Endpoint) -> Result<Self> {
         // Following a redirect would turn a POST into a GET.
         let http = longarm_http::builder()?.redirect(reqwest::redirect::Policy::none()).build()?;
         Ok(Self { http, reached: AtomicBool::new(endpoint.own_home), endpoint })

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 use longarm_store::embedded::Embedded;
 use longarm_store::{DatabaseSettings, DatabaseUrl, Store, StoreError};
 use tokio::time::{Instant, sleep};
@@ -25,26 +25,24 @@ impl Database {
 
     /// Connects, allowing for a database that was started at the same moment as this process.
     pub async fn connect(&self, settings: &DatabaseSettings) -> Result<Store> {
-        let url = match self {
+        let (url, deadline, mut warned) = (self.url(), Instant::now() + settings.timeout(), false);
+        loop {
+            match Store::connect(url, settings).await {
+                Err(StoreError::Unavailable { cause, .. }) if Instant::now() < deadline => {
+                    if !std::mem::replace(&mut warned, true) {
+                        tracing::warn!("waiting for the database at {url} (`database.timeout`): {cause}");
+                    }
+                    sleep(Duration::from_millis(250)).await;
+                }
+                outcome => return outcome.map_err(|error| explain(url, error)),
+            }
+        }
+    }
+
+    pub fn url(&self) -> &DatabaseUrl {
+        match self {
             Self::External(url) => url,
             Self::Embedded(embedded) => embedded.url(),
-        };
-        let (deadline, mut warned) = (Instant::now() + settings.timeout(), false);
-        loop {
-            let cause = match Store::connect(url, settings).await {
-                Err(StoreError::Unavailable { cause, .. }) => cause,
-                other => return Ok(other?),
-            };
-            if Instant::now() >= deadline {
-                bail!(
-                    "the database at {url} is unavailable: {cause}\n  \
-                     Start PostgreSQL, or correct `database_url`. `database.timeout` is how long to wait for it."
-                );
-            }
-            if !std::mem::replace(&mut warned, true) {
-                tracing::warn!("waiting for the database at {url}: {cause}");
-            }
-            sleep(Duration::from_millis(250)).await;
         }
     }
 
@@ -53,5 +51,17 @@ impl Database {
             Self::External(_) => Ok(()),
             Self::Embedded(embedded) => Ok(embedded.stop().await?),
         }
+    }
+}
+
+/// An outage needs no advice while the server runs. At the start it is more likely a wrong address.
+pub fn explain(url: &DatabaseUrl, error: StoreError) -> anyhow::Error {
+    match error {
+        StoreError::Unavailable { cause, .. } => {
+            anyhow!(
+                "the database at {url} is unavailable: {cause}\n  Start PostgreSQL, or correct `database_url`."
+            )
+        }
+        other => other.into(),
     }
 }

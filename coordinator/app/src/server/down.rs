@@ -8,13 +8,14 @@ use rustix::process::{Signal, kill_process};
 use tokio::time::Instant;
 
 use super::home::{Home, State};
+use crate::terminal;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub async fn run() -> Result<ExitCode> {
     let home = Home::locate()?;
     let stopped = home.path().exists() && stop(&home).await?;
-    eprintln!("{}", if stopped { "Stopped longarm." } else { "longarm was not running." });
+    terminal::note(if stopped { "Stopped longarm." } else { "longarm was not running." });
     Ok(ExitCode::SUCCESS)
 }
 

@@ -7,6 +7,7 @@ use reqwest::Url;
 use super::home::{Home, Record, variable};
 use super::launch;
 use super::serve::Started;
+use crate::terminal;
 
 pub struct Endpoint {
     /// With no slash at the end.
@@ -24,9 +25,12 @@ pub async fn endpoint() -> Result<Endpoint> {
     let home = Home::locate()?;
     let (record, started) = launch::ready(&home, Started::OnDemand).await?;
     if started {
-        eprintln!("Started longarm in the background at {}. `longarm down` stops it.", record.url);
+        terminal::note(format!(
+            "Started longarm in the background at {}. `longarm down` stops it.",
+            record.url
+        ));
     } else if let Some(reason) = launch::outdated(&home, &record) {
-        eprintln!("note: {reason}. Run `longarm down`, and the next command starts it afresh.");
+        terminal::note(format!("note: {reason}. Run `longarm down`, and the next command starts it afresh."));
     }
     Endpoint::of_home(&home, &record)
 }

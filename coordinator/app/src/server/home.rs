@@ -5,9 +5,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use longarm_config::{Secret, Source};
-use longarm_store::SecretKey;
 use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
@@ -30,6 +29,8 @@ pub struct Record {
     pub url: String,
     /// The address that executors dial.
     pub executors: String,
+    pub database: String,
+    pub embedded: bool,
     pub version: String,
     /// When the `longarm.yaml` that it read was last changed.
     pub config_changed: Option<SystemTime>,
@@ -99,14 +100,12 @@ impl Home {
     }
 
     /// The secret key, and whether it was generated just now.
-    pub fn secret_key(&self) -> Result<(SecretKey, bool)> {
+    pub fn secret_key(&self) -> Result<(Secret, bool)> {
         if let Some(key) = variable("LONGARM_SECRET_KEY") {
-            return Ok((key.expose().parse()?, false));
+            return Ok((key, false));
         }
-        let file = self.0.join(SECRET_KEY);
-        let new = !file.exists();
-        let key = self.generated(SECRET_KEY)?.expose().parse().with_context(|| file.display().to_string())?;
-        Ok((key, new))
+        let new = !self.0.join(SECRET_KEY).exists();
+        Ok((self.generated(SECRET_KEY)?, new))
     }
 
     fn generated(&self, name: &str) -> Result<Secret> {

@@ -11,6 +11,7 @@ use super::home::{Home, POLL, Record, State};
 use super::logs;
 use super::serve::Started;
 use crate::config::Config;
+use crate::terminal;
 
 /// Covers a download of PostgreSQL by another client, and its recovery after a crash.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -104,7 +105,7 @@ impl<'a> Wait<'a> {
             );
         }
         if waited > QUIET && !std::mem::replace(&mut self.explained, true) {
-            eprintln!("Waiting for the server to start. Its log is {}.", log.display());
+            terminal::note(format!("Waiting for the server to start. Its log is {}.", log.display()));
         }
         sleep(POLL).await;
         Ok(())

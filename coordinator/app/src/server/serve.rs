@@ -83,19 +83,17 @@ async fn serve(started: Started, stop: &CancellationToken) -> Result<()> {
             Services::start(&home, &config, inputs, database.connect(&config.database).await?).await
         };
         let Some(mut services) = stop.run_until_cancelled(start).await.transpose()? else { return Ok(()) };
-        let (url, executors) = (listen::local_url(services.http), services.executors.to_string());
-        tracing::info!(
-            "longarm {} is ready at {url}, and takes executors at {executors}",
-            env!("CARGO_PKG_VERSION")
-        );
-        if let Some(claim) = &claim {
-            claim.announce(&Record {
-                url,
-                executors,
-                version: env!("CARGO_PKG_VERSION").into(),
-                config_changed,
-            })?;
-        }
+        let record = Record {
+            url: listen::local_url(services.http),
+            executors: services.executors.to_string(),
+            database: database.url().to_string(),
+            embedded: config.database_url.is_none(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            config_changed,
+        };
+        claim.iter().try_for_each(|claim| claim.announce(&record))?;
+        let Record { version, url, executors, .. } = record;
+        tracing::info!("longarm {version} is ready at {url}, and takes executors at {executors}");
         let outcome = tokio::select! {
             () = stop.cancelled() => Ok(()),
             error = services.failed() => Err(error),
@@ -131,7 +129,8 @@ fn honour_hosting_variables(config: &mut Config) -> Result<()> {
 
 /// A replica that keeps nothing in the home folder can share it with others, or have it read-only.
 async fn claim(home: &Home, config: &Config, started: Started) -> Result<Option<Claim>> {
-    let needed = config.database_url.is_none() || started != Started::Directly;
+    let needed =
+        config.database_url.is_none() || config.local_executor().is_some() || started != Started::Directly;
     // A predecessor that is stopping is worth the wait.
     let patience = if needed && matches!(home.state(), Ok(State::Busy)) { 20 } else { 1 };
     match home.claim(Duration::from_secs(patience)).await {

@@ -2,23 +2,32 @@
 
 use std::net::SocketAddr;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use longarm_agent::Agent;
+use longarm_api::{Api, Parts};
 use longarm_config::Secret;
+use longarm_fleet::{Fleet, Listen, Router};
 use longarm_models::Models;
 use longarm_store::{Membership, SecretKey, Store};
+use longarm_tools::{Executors, Secrets};
 use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::home::Home;
 use super::listen;
+use super::local::Local;
 use crate::config::Config;
 
 /// Everything that can be found wrong without a database, which is slower to start.
 pub struct Inputs {
     http: TcpListener,
     executors: TcpListener,
-    _token: Secret,
+    token: Secret,
     key: SecretKey,
-    _models: Models,
+    models: Models,
+    /// The coordinator's own credentials, which are masked wherever a tool's output shows them.
+    masked: Vec<String>,
     seat: String,
 }
 
@@ -28,6 +37,7 @@ impl Inputs {
         let elsewhere = any_port.then_some(home);
         let http = listen::HTTP.open(config.listen.http.as_deref(), elsewhere).await?;
         let executors = listen::EXECUTORS.open(config.listen.executors.as_deref(), elsewhere).await?;
+        let token = home.token()?;
         let (key, new) = home.secret_key()?;
         if new && config.database_url.is_some() {
             tracing::warn!(
@@ -37,7 +47,9 @@ impl Inputs {
             );
         }
         let seat = seat(home, config, owns_home, http.local_addr()?);
-        Ok(Self { http, executors, _token: home.token()?, key, _models: models, seat })
+        let own = [&token, &key].into_iter().chain(&config.database_url).chain(&config.database.listen_url);
+        let masked = own.map(|secret| secret.expose().to_owned()).chain(models.secrets()).collect();
+        Ok(Self { http, executors, token, key: key.expose().parse()?, models, masked, seat })
     }
 }
 
@@ -52,23 +64,96 @@ pub struct Services {
     pub http: SocketAddr,
     pub executors: SocketAddr,
     membership: Membership,
+    fleet: Fleet,
+    local: Option<Local>,
+    agent: Agent,
+    stop_api: CancellationToken,
+    api: AbortOnDropHandle<()>,
+    relay: AbortOnDropHandle<()>,
 }
 
 impl Services {
-    pub async fn start(_home: &Home, _config: &Config, inputs: Inputs, store: Store) -> Result<Self> {
-        store.open_vault(&inputs.key).await?;
-        let membership = store.join(&inputs.seat, None).await?;
-        Ok(Self { http: inputs.http.local_addr()?, executors: inputs.executors.local_addr()?, membership })
+    /// Requests wait in the listener's queue until the end, so the first finds the local executor online.
+    pub async fn start(home: &Home, config: &Config, inputs: Inputs, store: Store) -> Result<Self> {
+        let Inputs { http, executors, token, key, models, masked, seat } = inputs;
+        let address = http.local_addr()?;
+        let vault = store.open_vault(&key).await?;
+        let membership = store.join(&seat, None).await?;
+        let listen = Listen { executors, http: Some(address) };
+        let fleet = Fleet::start(config.fleet.clone(), listen, store.clone(), &vault).await?;
+        let router = Router::start(
+            fleet.clone(),
+            store.clone(),
+            config.default_executor.clone(),
+            config.pools.clone(),
+        )
+        .await?;
+
+        let executors = Executors::new(router.clone(), store.clone(), &config.calls);
+        let secrets = Secrets::new(store.clone(), vault.clone(), masked);
+        let mut registry = longarm_tools::catalogue(&executors, &secrets);
+        registry.configure(&config.tools)?;
+        let local = match config.local_executor() {
+            Some(settings) => Some(Local::start(home, settings, &fleet).await?),
+            None => None,
+        };
+        let agent = Agent::start(config.agent()?, store.clone(), models.clone(), registry);
+        let relay =
+            tokio::spawn(longarm_tools::relay_fleet_events(executors.clone(), agent.clone(), secrets));
+
+        let stop_api = CancellationToken::new();
+        let api = Api::new(Parts {
+            agent: agent.clone(),
+            executors,
+            fleet: fleet.clone(),
+            router,
+            store,
+            vault,
+            models,
+            token,
+            shutdown: stop_api.clone(),
+        });
+        let api = AbortOnDropHandle::new(tokio::spawn(longarm_api::serve(http, api)));
+        let relay = AbortOnDropHandle::new(relay);
+        Ok(Self {
+            http: address,
+            executors: fleet.address(),
+            membership,
+            fleet,
+            local,
+            agent,
+            stop_api,
+            api,
+            relay,
+        })
     }
 
     /// Returns when a part that the rest cannot do without has ended.
     pub async fn failed(&mut self) -> anyhow::Error {
-        std::future::pending().await
+        let (part, ending) = tokio::select! {
+            ending = &mut self.api => ("HTTP server", ending),
+            ending = &mut self.relay => ("relay of executors' events", ending),
+        };
+        anyhow!(
+            "the {part} ended unexpectedly{}",
+            ending.err().map(|error| format!(": {error}")).unwrap_or_default()
+        )
     }
 
+    /// Turns go first, while their executors are still linked. Slow HTTP clients hold up nothing else.
     pub async fn stop(self) {
+        self.stop_api.cancel();
+        self.agent.stop().await;
+        self.relay.abort();
+        if let Some(local) = self.local {
+            local.stop().await;
+        }
+        self.fleet.stop().await;
         if let Err(error) = self.membership.retire().await {
             tracing::warn!("{error}");
+        }
+        if !self.api.is_finished() {
+            let _ = self.api.await;
         }
     }
 }

@@ -7,17 +7,18 @@ use anyhow::Result;
 use super::home::Home;
 use super::launch;
 use super::serve::Started;
+use crate::terminal;
 
 pub async fn run() -> Result<ExitCode> {
     let home = Home::locate()?;
     let (record, started) = launch::ready(&home, Started::Up).await?;
     if started {
-        eprintln!("longarm is running at {}. Its log is {}.", record.url, home.log().display());
+        terminal::note(format!("longarm is running at {}. Its log is {}.", record.url, home.log().display()));
         return Ok(ExitCode::SUCCESS);
     }
-    eprintln!("longarm was already running at {}.", record.url);
+    terminal::note(format!("longarm was already running at {}.", record.url));
     if let Some(reason) = launch::outdated(&home, &record) {
-        eprintln!("note: {reason}. Restart it with `longarm down && longarm up`.");
+        terminal::note(format!("note: {reason}. Restart it with `longarm down && longarm up`."));
     }
     Ok(ExitCode::SUCCESS)
 }

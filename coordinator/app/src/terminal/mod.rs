@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 pub use interrupt::{Ending, Interrupts};
 pub use prompt::{SavedMode, ask, ask_hidden, is_interactive};
 use serde::Serialize;
-pub use text::{Filter, between, duration, exact, harmless, one_line};
+pub use text::{Filter, between, duration, exact, explain, harmless, one_line};
 
 /// Writes a line of results.
 pub fn out(text: impl AsRef<str>) -> Result<()> {
@@ -54,7 +54,7 @@ pub fn aside(text: impl AsRef<str>) {
 }
 
 pub fn error(error: &anyhow::Error) {
-    note(format!("error: {}", text::explain(error)));
+    note(format!("error: {}", explain(error)));
 }
 
 /// Shows a line that the next output replaces, if standard error is a terminal. Empty text removes it.

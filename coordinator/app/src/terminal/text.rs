@@ -117,7 +117,7 @@ pub fn between(earlier: Timestamp, later: Timestamp) -> String {
 }
 
 /// An error's causes on one line, and below it the next steps that any of them gave.
-pub(super) fn explain(error: &anyhow::Error) -> String {
+pub fn explain(error: &anyhow::Error) -> String {
     let (mut causes, mut steps) = (String::new(), String::new());
     for message in error.chain().map(ToString::to_string) {
         let (cause, step) = message.split_at(message.find('\n').unwrap_or(message.len()));
