@@ -51,7 +51,10 @@ impl Environment {
 
     fn new(config: &ShellConfig, inherited: Variables) -> Self {
         let mut base: Variables = UNATTENDED.map(|(name, value)| (name.into(), value.into())).into();
-        base.insert("LANG".into(), "C.UTF-8".into());
+        // A service has no locale. Loading only this part of one makes each program start sooner.
+        if !inherited.contains_key("LANG") {
+            base.insert("LC_CTYPE".into(), "C.UTF-8".into());
+        }
         base.extend(std::env::home_dir().map(|home| ("HOME".into(), home.to_string_lossy().into_owned())));
         base.extend(inherited);
         base.extend(config.env.clone());
