@@ -20,13 +20,16 @@ pub struct DrainProgress {
     pub obstacle: Option<String>,
 }
 
-/// A condition on the row `w`: no call is using it or is on its way to it. The pause covers a call that
-/// has entered the workspace and is not journalled yet.
+/// A condition on the row `w`: no call is using it or is on its way to it. A call that has entered it and
+/// is still not journalled a minute later is taken to have been dropped.
 macro_rules! quiet {
     () => {
-        "w.last_used < now() - interval '1 second' AND NOT EXISTS (
+        "NOT EXISTS (
             SELECT FROM calls c WHERE c.conversation = w.conversation AND c.result IS NULL
-              AND (coalesce(c.executors, '{}') = '{}' OR w.executor = ANY (c.executors)))"
+              AND (w.executor = ANY (c.executors) OR c.id = ANY (w.entering))
+        ) AND NOT EXISTS (
+            SELECT FROM unnest(w.entering) e WHERE w.last_used > now() - interval '1 minute'
+              AND NOT EXISTS (SELECT FROM calls c WHERE c.id = e))"
     };
 }
 

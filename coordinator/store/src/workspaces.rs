@@ -105,7 +105,12 @@ impl Store {
     ) -> Result<WorkspaceEntry, StoreError> {
         const SQL: &str = "
             WITH entered AS (
-                UPDATE workspaces SET last_used = now(), incarnation = $4, private = $5
+                UPDATE workspaces SET last_used = now(), incarnation = $4, private = $5,
+                    entering = $6::uuid || ARRAY(
+                        SELECT e FROM unnest(entering) e
+                        WHERE last_used > now() - interval '1 minute' AND e <> $6
+                          AND NOT EXISTS (SELECT FROM calls WHERE id = e AND (executors <> '{}' OR result IS NOT NULL))
+                        LIMIT 1000)
                 WHERE conversation = $1 AND $2 = ANY (targets) AND executor = $3 AND state = 'ready'
                 RETURNING executor
             ), told AS (

@@ -1,4 +1,4 @@
-//! Listing, inviting and revoking executors, and taking their links inside WebSockets.
+//! Listing, inviting, draining and revoking executors, and taking their links inside WebSockets.
 
 use axum::{
     Json,
@@ -6,18 +6,19 @@ use axum::{
     http::StatusCode,
     response::Response,
 };
-use longarm_fleet::FleetError;
+use longarm_fleet::{FleetError, Member, RouteError};
 
 use super::Reply;
 use crate::{
     Api,
     error::ApiError,
-    extract::{Body, Path},
-    wire::{Executors, Invitation, InviteRequest, Revoked},
+    extract::{Body, Path, Query, Wait},
+    wire::{DrainStatus, Executor, Executors, Invitation, InviteRequest, Revoked},
 };
 
 pub async fn list(State(api): State<Api>) -> Reply<Executors> {
-    Ok(Json(Executors { executors: api.fleet.list().await?.into_iter().map(Into::into).collect() }))
+    let shown = |member: Member| Executor { draining: api.router.is_draining(&member.name), ..member.into() };
+    Ok(Json(Executors { executors: api.fleet.list().await?.into_iter().map(shown).collect() }))
 }
 
 pub async fn invite(State(api): State<Api>, Body(request): Body<InviteRequest>) -> Reply<Invitation> {
@@ -27,6 +28,20 @@ pub async fn invite(State(api): State<Api>, Body(request): Body<InviteRequest>) 
 pub async fn revoke(State(api): State<Api>, Path(name): Path<String>) -> Reply<Revoked> {
     api.fleet.revoke(&name).await?;
     Ok(Json(Revoked { revoked: name }))
+}
+
+pub async fn drain(
+    State(api): State<Api>,
+    Path(name): Path<String>,
+    Query(wait): Query<Wait>,
+) -> Reply<DrainStatus> {
+    let draining = api.router.drain(&name, wait.given()?.unwrap_or_default());
+    Ok(Json(api.shutdown.run_until_cancelled(draining).await.ok_or(FleetError::Stopping)??))
+}
+
+pub async fn undrain(State(api): State<Api>, Path(name): Path<String>) -> Result<StatusCode, ApiError> {
+    api.router.undrain(&name).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Takes no token: the mutual TLS inside the WebSocket is the authentication.
@@ -51,6 +66,20 @@ impl From<FleetError> for ApiError {
             FleetError::Listener(_) | FleetError::Seat { .. } | FleetError::Authority(_) => {
                 StatusCode::INTERNAL_SERVER_ERROR
             }
+        };
+        Self::new(status, error)
+    }
+}
+
+impl From<RouteError> for ApiError {
+    fn from(error: RouteError) -> Self {
+        let status = match error {
+            RouteError::Fleet(error) => return error.into(),
+            RouteError::Store(error) => return error.into(),
+            RouteError::DrainCancelled { .. } => StatusCode::CONFLICT,
+            RouteError::NoneOnline { .. } => StatusCode::BAD_GATEWAY,
+            _ if error.retry_after().is_some() => StatusCode::TOO_MANY_REQUESTS,
+            _ => StatusCode::BAD_REQUEST,
         };
         Self::new(status, error)
     }

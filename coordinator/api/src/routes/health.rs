@@ -31,6 +31,7 @@ pub async fn status(State(api): State<Api>) -> Json<Status> {
             0
         },
         active_turns: api.agent.active_turns(),
+        queued_commands: api.router.queued(),
         model: api.models.get(None).await.ok().map(|model| model.to_string()),
         model_key_variables: api.models.key_variables_set().into_iter().map(Into::into).collect(),
     })

@@ -37,6 +37,7 @@ pub(crate) fn router(api: &Api) -> Router {
         .route("/v1/turns/{id}", get(turns::show))
         .route("/v1/turns/{id}/cancel", post(turns::cancel))
         .route("/v1/executors", get(executors::list))
+        .route("/v1/executors/{name}/drain", post(executors::drain).delete(executors::undrain))
         .route("/v1/tools", get(calls::tools))
         .route("/v1/tools/{name}", get(calls::tool).post(calls::call))
         .route("/v1/calls/{id}", get(calls::show))

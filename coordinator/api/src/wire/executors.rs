@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+/// `POST /v1/executors/{name}/drain?wait=SECONDS`. `DELETE` cancels the drain.
+pub use longarm_fleet::DrainStatus;
 use longarm_fleet::Member;
 /// `POST /v1/executors/invites`: its body and its reply.
 pub use longarm_fleet::{Invitation, InviteRequest};
@@ -19,6 +21,8 @@ pub struct Executors {
 pub struct Executor {
     pub name: String,
     pub online: bool,
+    /// Whether selectors pass it over.
+    pub draining: bool,
     pub labels: BTreeMap<String, String>,
     pub pool: Option<String>,
     /// Whether it is a coordinator's own child.
@@ -47,6 +51,7 @@ impl From<Member> for Executor {
         Self {
             name,
             online,
+            draining: false,
             labels,
             pool,
             local,

@@ -31,6 +31,9 @@ pub struct Status {
     pub replicas: usize,
     /// Turns that this replica is working on.
     pub active_turns: usize,
+    /// Commands that wait on this replica for a slot on an executor.
+    #[serde(default)]
+    pub queued_commands: usize,
     /// The default model, or none.
     pub model: Option<String>,
     /// The providers' key variables that the server was started with. Names only.

@@ -1,8 +1,11 @@
 //! `longarm executors`: the machines that do the work.
 
-use anyhow::Result;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use longarm_api::wire::{Executor, Executors, Invitation, InviteRequest, Revoked};
+use longarm_api::wire::{DrainStatus, Executor, Executors, Invitation, InviteRequest, Revoked};
+use reqwest::Method;
 use serde_json::json;
 
 use crate::{
@@ -27,6 +30,19 @@ enum Action {
     Invite(InviteArgs),
     /// Cut off an executor, a pool or an unused invite for good
     Revoke { name: String },
+    /// Send an executor no new work by selector, move its workspaces, and wait until it can be stopped
+    Drain(DrainArgs),
+}
+
+#[derive(clap::Args)]
+struct DrainArgs {
+    name: String,
+    /// Fail if it is not drained by then; the drain itself goes on
+    #[arg(long, value_name = "SECONDS", default_value_t = 600)]
+    timeout: u32,
+    /// Let it take new work again
+    #[arg(long, conflicts_with = "timeout")]
+    cancel: bool,
 }
 
 #[derive(clap::Args)]
@@ -52,6 +68,7 @@ pub async fn run(Args { action, format }: Args) -> Result<()> {
     match action.unwrap_or(Action::List) {
         Action::List => list(&client, format.json).await,
         Action::Invite(args) => invite(&client, args, format.json).await,
+        Action::Drain(args) => drain(&client, args, format.json).await,
         Action::Revoke { name } => {
             let path = format!("/v1/executors/{}/revoke", segment(&name));
             let revoked: Revoked = client.post(&path, &json!({})).await?;
@@ -78,6 +95,7 @@ async fn list(client: &Client, json: bool) -> Result<()> {
 
 fn row(executor: Executor) -> [String; 5] {
     let state = match (executor.online, executor.last_seen) {
+        (true, _) if executor.draining => "draining".to_owned(),
         (true, _) => "online".to_owned(),
         (false, Some(seen)) => format!("offline for {}", terminal::between(seen, Timestamp::now())),
         (false, None) => "offline".to_owned(),
@@ -106,4 +124,38 @@ async fn invite(client: &Client, args: InviteArgs, json: bool) -> Result<()> {
     }
     invitation.advice.iter().for_each(|advice| terminal::note(format!("\nnote: {advice}")));
     Ok(())
+}
+
+async fn drain(client: &Client, DrainArgs { name, timeout, cancel }: DrainArgs, json: bool) -> Result<()> {
+    let path = format!("/v1/executors/{}/drain", segment(&name));
+    if cancel {
+        client.send(client.request(Method::DELETE, &path)).await?;
+        terminal::note(format!("{name} takes new work again."));
+        return Ok(());
+    }
+    let (began, mut shown) = (Instant::now(), None);
+    let status = loop {
+        let status: DrainStatus = client.post(&format!("{path}?wait={}", timeout.min(2)), &json!({})).await?;
+        if status.done || began.elapsed().as_secs() >= timeout.into() {
+            break status;
+        }
+        if shown.as_ref() != Some(&status) {
+            terminal::note(progress(shown.insert(status)));
+        }
+    };
+    if json {
+        terminal::json(&status)?;
+    }
+    ensure!(
+        status.done,
+        "{name} is not drained yet. {}\n  The drain goes on. Run this again to wait for it, or add `--cancel`.",
+        progress(&status)
+    );
+    terminal::note(format!("{name} is drained and can be stopped. Workspaces moved: {}.", status.moved));
+    Ok(())
+}
+
+fn progress(DrainStatus { moved, remaining, waiting_for, .. }: &DrainStatus) -> String {
+    let waiting_for = waiting_for.as_deref().unwrap_or("nothing");
+    format!("Workspaces moved: {moved}, left: {remaining}. Waiting for {waiting_for}.")
 }

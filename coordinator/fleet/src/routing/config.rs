@@ -27,7 +27,7 @@ impl Default for PoolsConfig {
         Self {
             queue_limit: 1000,
             queue_timeout: 600,
-            failover_after: 45,
+            failover_after: 30,
             workspace_expiry: 7 * 24 * 3600,
             member_expiry: 3600,
         }
