@@ -1,5 +1,6 @@
 //! Whole-system tests on the real binaries: one program, with a module for each subject.
 
+mod connecting;
 mod main_job;
 mod providers;
 mod real_model;
