@@ -8,10 +8,13 @@ use crate::FleetError;
 
 /// More would only make invites long. A machine with many interfaces should set `fleet.advertise`.
 const MAX_INTERFACES: usize = 4;
+/// Interfaces that lead only to this machine's containers and virtual machines, which come last.
+const BRIDGES: [&str; 6] = ["docker", "br-", "podman", "cni", "virbr", "lxdbr"];
 
 /// Every address of the two listeners, those that work from other machines first.
 pub fn detect(executors: SocketAddr, http: Option<SocketAddr>) -> Vec<Address> {
-    let interfaces = if_addrs::get_if_addrs().unwrap_or_default();
+    let mut interfaces = if_addrs::get_if_addrs().unwrap_or_default();
+    interfaces.sort_by_key(|it| BRIDGES.iter().any(|prefix| it.name.starts_with(prefix)));
     let usable = interfaces.iter().filter(|it| it.is_oper_up() && !it.is_loopback() && !it.is_link_local());
     with_interfaces(executors, http, &usable.map(if_addrs::Interface::ip).collect::<Vec<_>>())
 }

@@ -36,7 +36,7 @@ impl Fleet {
         if !store.enrol(id.as_bytes(), &name, public_key, holder.and_then(|holder| holder.link)).await? {
             return Err(Refused::for_now("the invite or its name was being used at the same moment"));
         }
-        tracing::info!(executor = name, "enrolled an executor");
+        tracing::info!(executor = name, "executor enrolled");
         self.announce();
         Ok(name)
     }

@@ -112,7 +112,7 @@ impl Fleet {
         if !self.inner.store.revoke_executors(name).await? {
             return Err(FleetError::Unknown { name: name.to_owned() });
         }
-        tracing::info!(executor = name, "revoked");
+        tracing::info!(executor = name, "executor revoked");
         self.announce();
         self.refresh().await
     }

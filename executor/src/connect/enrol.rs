@@ -71,7 +71,7 @@ pub async fn redeem(
         match attempt.await {
             Ok(identity) => {
                 identity.save_first().await?;
-                tracing::info!("enrolled as {:?}", identity.name());
+
                 return Ok(identity);
             }
             Err(Setback::Unreachable(failures)) if failures.met_other_authority() => {

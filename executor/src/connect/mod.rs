@@ -138,7 +138,10 @@ pub async fn serve(
             }
             Err(error) => return Err(error),
         };
-        tracing::info!("connected to the coordinator {} as {:?}", ways.describe(), current.name());
+        // A local executor shares its coordinator's log, which says this already.
+        if !current.local {
+            tracing::info!("connected to the coordinator {} as {:?}", ways.describe(), current.name());
+        }
         drop(current);
 
         let began = Instant::now();

@@ -88,3 +88,22 @@ async fn the_coordinator_dials_an_executor_that_listens() -> Result<()> {
     assert_reaches(&coordinator, "server", &server).await?;
     world.finish()
 }
+
+#[tokio::test]
+async fn while_the_database_is_away_links_stay_up_and_newcomers_wait() -> Result<()> {
+    let world = World::new()?;
+    let mut postgres = world.postgres().await?;
+    let coordinator =
+        world.coordinator().no_local_executor().database(&postgres.database().await?).start().await?;
+    let home = world.executor("home").join(&coordinator).await?;
+    let invite = coordinator.invite("late").await?;
+
+    postgres.stop().await?;
+    let late = world.executor("late").start(&invite)?;
+    late.process().logged("cannot reach its database").await?;
+    postgres.start().await?;
+    assert_reaches(&coordinator, "late", &late).await?;
+    assert_reaches(&coordinator, "home", &home).await?;
+    assert_eq!(links(&home), 1);
+    world.finish()
+}
