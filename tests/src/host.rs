@@ -1,7 +1,8 @@
 //! Another machine, as far as the network goes: a namespace with nothing but its own loopback.
 //!
-//! Nothing can connect into it. It can connect out only where [`Host::reach`] has opened a way, as a
-//! machine behind NAT can. An ordinary user gets one inside a user namespace, in which they are root.
+//! Nothing can connect into it, unless [`Host::expose`] opens a port. It can connect out only where
+//! [`Host::reach`] has opened a way, as a machine behind NAT can. An ordinary user gets one inside a user
+//! namespace, in which they are root.
 
 use std::{
     ffi::OsStr,
@@ -26,7 +27,7 @@ use rustix::{
     thread::move_into_link_name_space,
 };
 
-use crate::{Cmd, Process, Relay, World};
+use crate::{Cmd, Process, Relay, World, relay::Target};
 
 /// Holds a namespace open, and says when it exists.
 const HOLD: [&str; 3] = ["sh", "-c", "echo held && exec sleep infinity"];
@@ -65,39 +66,45 @@ impl Host {
 
     /// Makes `127.0.0.1:port` inside lead to the same port outside, for as long as the relay is kept.
     pub async fn reach(&self, port: u16) -> Result<Relay> {
-        let socket = self.socket().context("cannot make a socket in the namespace")?;
+        let socket = socket_in(self.pid).context("cannot make a socket in the namespace")?;
         net::sockopt::set_socket_reuseaddr(&socket, true)?;
         net::bind(&socket, &SocketAddrV4::new(Ipv4Addr::LOCALHOST, port))?;
         net::listen(&socket, 128)?;
         Relay::on(tokio::net::TcpListener::from_std(socket.into())?, port)
     }
 
+    /// Makes `127.0.0.1:port` outside lead to the same port inside, for as long as the relay is kept.
+    pub async fn expose(&self, port: u16) -> Result<Relay> {
+        let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
+        Relay::between(listener, Target { port, inside: Some(self.pid) })
+    }
+
     pub(crate) fn entrance(&self) -> Vec<String> {
         enter(self.pid).into_iter().chain(["--net".to_owned()]).collect()
     }
+}
 
-    /// A socket stays in the namespace where it was made. A process with threads may not enter a user
-    /// namespace, so a child makes it and passes it back.
-    #[allow(unsafe_code)]
-    fn socket(&self) -> Result<OwnedFd> {
-        let kinds = if getuid().is_root() { &["net"][..] } else { &["user", "net"] };
-        let namespaces = kinds.iter().map(|kind| File::open(format!("/proc/{}/ns/{kind}", self.pid)));
-        let namespaces = namespaces.collect::<io::Result<Vec<_>>>()?;
-        let (ours, theirs) = UnixDatagram::pair()?;
-        let mut child = Command::new("true");
-        // SAFETY: between fork and exec this only makes system calls, with buffers on the stack.
-        unsafe { child.pre_exec(move || send_socket(&namespaces, &theirs)) };
-        child.status()?;
+/// A socket stays in the namespace where it was made. A process with threads may not enter a user
+/// namespace, so a child makes it and passes it back.
+#[allow(unsafe_code)]
+pub(crate) fn socket_in(pid: u32) -> Result<OwnedFd> {
+    let kinds = if getuid().is_root() { &["net"][..] } else { &["user", "net"] };
+    let namespaces = kinds.iter().map(|kind| File::open(format!("/proc/{pid}/ns/{kind}")));
+    let namespaces = namespaces.collect::<io::Result<Vec<_>>>()?;
+    let (ours, theirs) = UnixDatagram::pair()?;
+    let mut child = Command::new("true");
+    // SAFETY: between fork and exec this only makes system calls, with buffers on the stack.
+    unsafe { child.pre_exec(move || send_socket(&namespaces, &theirs)) };
+    child.status()?;
 
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        let mut control = RecvAncillaryBuffer::new(&mut space);
-        let flags = RecvFlags::CMSG_CLOEXEC | RecvFlags::DONTWAIT;
-        net::recvmsg(&ours, &mut [IoSliceMut::new(&mut [0])], &mut control, flags)?;
-        let Some(RecvAncillaryMessage::ScmRights(mut sockets)) = control.drain().next() else {
-            bail!("the child sent none");
-        };
-        sockets.next().context("the child sent none")
-    }
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    let flags = RecvFlags::CMSG_CLOEXEC | RecvFlags::DONTWAIT;
+    net::recvmsg(&ours, &mut [IoSliceMut::new(&mut [0])], &mut control, flags)?;
+    let Some(RecvAncillaryMessage::ScmRights(mut sockets)) = control.drain().next() else {
+        bail!("the child sent none");
+    };
+    sockets.next().context("the child sent none")
 }
 
 fn send_socket(namespaces: &[File], to: &UnixDatagram) -> io::Result<()> {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, getuid, kill_process};
 use tokio::sync::OnceCell;
 
-use crate::{Cmd, Process, World, wait::Pause, within};
+use crate::{Cmd, Host, Process, World, wait::Pause, within};
 
 const USER: &str = "longarm";
 const NOBODY: u32 = 65534;
@@ -21,6 +21,7 @@ pub struct Postgres {
     port: u16,
     password: String,
     process: Process,
+    host: Option<Host>,
 }
 
 /// An empty database of its own. Coordinators that are given the same one are replicas.
@@ -62,8 +63,8 @@ impl World {
              fsync = off\nmax_connections = 400\nshared_buffers = 32MB\ndynamic_shared_memory_type = mmap\n"
         );
         fs::write(data.join("postgresql.auto.conf"), settings)?;
-        let process = spawn(self, &programs, &data)?;
-        let postgres = Postgres { world: self.clone(), programs, data, port, password, process };
+        let process = spawn(self, &programs, &data, None)?;
+        let postgres = Postgres { world: self.clone(), programs, data, port, password, process, host: None };
         postgres.ready().await?;
         Ok(postgres)
     }
@@ -114,7 +115,7 @@ impl Postgres {
         within("PostgreSQL to start again", async {
             let mut pause = Pause::default();
             loop {
-                self.process = spawn(&self.world, &self.programs, &self.data)?;
+                self.process = spawn(&self.world, &self.programs, &self.data, self.host.as_ref())?;
                 match self.ready().await {
                     // A killed backend has not yet let go of the old memory.
                     Err(_) if self.process.log().contains("still in use") => pause.wait().await,
@@ -123,6 +124,14 @@ impl Postgres {
             }
         })
         .await?
+    }
+
+    /// Restarts it in a host's namespace, where it listens on every address. Make its databases first.
+    pub async fn move_to(&mut self, host: &Host) -> Result<()> {
+        self.stop().await?;
+        fs::write(self.data.join("pg_hba.conf"), "host all all all password\n")?;
+        self.host = Some(host.clone());
+        self.start().await
     }
 
     async fn ready(&self) -> Result<()> {
@@ -157,8 +166,21 @@ impl Database {
     }
 }
 
-fn spawn(world: &World, programs: &Path, data: &Path) -> Result<Process> {
-    unprivileged(world, &programs.join("postgres")).arg("-D").arg(data).spawn("postgres")
+fn spawn(world: &World, programs: &Path, data: &Path, host: Option<&Host>) -> Result<Process> {
+    let program = programs.join("postgres");
+    let command = match host {
+        None => unprivileged(world, &program),
+        Some(host) => {
+            // Whoever enters a host is root there, and can give that up only afterwards.
+            let demote = if getuid().is_root() {
+                format!("setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups")
+            } else {
+                format!("unshare --map-user={NOBODY} --map-group={NOBODY}")
+            };
+            world.command(program).dir("/").args(["-h", "*"]).under(demote.split(' ')).on(host)
+        }
+    };
+    command.arg("-D").arg(data).spawn("postgres")
 }
 
 /// PostgreSQL refuses to run as root.

@@ -9,7 +9,7 @@ use anyhow::Result;
 use tokio::{
     io::{self, AsyncReadExt, AsyncWriteExt},
     net::{
-        TcpListener, TcpStream,
+        TcpListener, TcpSocket, TcpStream,
         tcp::{ReadHalf, WriteHalf},
     },
     sync::watch,
@@ -24,6 +24,13 @@ pub struct Relay {
     _task: JoinSet<()>,
 }
 
+/// A loopback port, here or in the network namespace of a process.
+#[derive(Clone, Copy)]
+pub(crate) struct Target {
+    pub port: u16,
+    pub inside: Option<u32>,
+}
+
 #[derive(Clone, Copy, Default)]
 struct State {
     frozen: bool,
@@ -36,7 +43,11 @@ impl Relay {
         Self::on(TcpListener::bind("127.0.0.1:0").await?, target)
     }
 
-    pub(crate) fn on(listener: TcpListener, target: u16) -> Result<Self> {
+    pub(crate) fn on(listener: TcpListener, port: u16) -> Result<Self> {
+        Self::between(listener, Target { port, inside: None })
+    }
+
+    pub(crate) fn between(listener: TcpListener, target: Target) -> Result<Self> {
         let port = listener.local_addr()?.port();
         let (state, carried) = (watch::Sender::new(State::default()), Arc::default());
         let mut task = JoinSet::new();
@@ -68,7 +79,12 @@ impl Relay {
     }
 }
 
-async fn accept(listener: TcpListener, target: u16, state: watch::Receiver<State>, carried: Arc<AtomicU64>) {
+async fn accept(
+    listener: TcpListener,
+    target: Target,
+    state: watch::Receiver<State>,
+    carried: Arc<AtomicU64>,
+) {
     let mut connections = JoinSet::new();
     while let Ok((near, _)) = listener.accept().await {
         while connections.try_join_next().is_some() {}
@@ -86,12 +102,18 @@ async fn accept(listener: TcpListener, target: u16, state: watch::Receiver<State
 
 async fn carry(
     mut near: TcpStream,
-    target: u16,
+    target: Target,
     state: &watch::Receiver<State>,
     carried: &AtomicU64,
 ) -> io::Result<()> {
     thawed(state).await;
-    let mut far = TcpStream::connect(("127.0.0.1", target)).await?;
+    let socket = match target.inside {
+        Some(pid) => {
+            TcpSocket::from_std_stream(crate::host::socket_in(pid).map_err(io::Error::other)?.into())
+        }
+        None => TcpSocket::new_v4()?,
+    };
+    let mut far = socket.connect(([127, 0, 0, 1], target.port).into()).await?;
     near.set_nodelay(true)?;
     far.set_nodelay(true)?;
     let ((from_near, to_near), (from_far, to_far)) = (near.split(), far.split());
