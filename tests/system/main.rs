@@ -2,6 +2,7 @@
 
 mod connecting;
 mod main_job;
+mod pools;
 mod providers;
 mod real_model;
 mod turn_loop;
