@@ -1,6 +1,7 @@
 //! Whole-system tests on the real binaries: one program, with a module for each subject.
 
 mod connecting;
+mod faults;
 mod main_job;
 mod pools;
 mod providers;
