@@ -111,20 +111,34 @@ impl Client {
 
     /// One attempt. A reply that is not a success becomes an error.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response, ClientError> {
-        let response = request.send().await.map_err(|error| {
-            if error.is_builder() || (error.is_connect() && !self.reached.load(Ordering::Relaxed)) {
-                ClientError::Unreachable {
-                    url: self.endpoint.url.clone(),
-                    cause: longarm_http::cause(&error),
-                }
-            } else {
-                self.lost(&error)
+        let response = match request.send().await {
+            Ok(response) => response,
+            Err(error) if self.reached.load(Ordering::Relaxed) && !error.is_builder() => {
+                return Err(self.lost(&error));
             }
-        })?;
+            Err(error) => return Err(self.first_failure(&error).await),
+        };
         self.reached.store(true, Ordering::Relaxed);
         match response.status().is_success() {
             true => Ok(response),
             false => Err(ClientError::from_response(&self.endpoint.url, response).await),
+        }
+    }
+
+    /// Tells a wrong address from a coordinator that went away while it had the very first request.
+    async fn first_failure(&self, error: &reqwest::Error) -> ClientError {
+        if error.is_builder() || error.is_connect() {
+            return ClientError::Unreachable {
+                url: self.endpoint.url.clone(),
+                cause: longarm_http::cause(error),
+            };
+        }
+        match self.request(Method::GET, "/healthz").timeout(STREAM_SILENCE).send().await {
+            Err(again) if !again.is_connect() => self.strange("it is not HTTP"),
+            _ => {
+                self.reached.store(true, Ordering::Relaxed);
+                self.lost(error)
+            }
         }
     }
 

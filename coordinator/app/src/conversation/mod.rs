@@ -158,8 +158,9 @@ impl Ended {
         let text = self.turn.text.as_deref().unwrap_or_default();
         match (self.turn.status, &self.last_call) {
             (TurnStatus::Done, Some((_, data))) if was_command && data["outcome"].is_null() => {
-                terminal::out(text)?
+                print_command(text, data)?
             }
+
             (TurnStatus::Done, _) if was_command => terminal::note(format!("error: {text}")),
             (TurnStatus::Done, _) => {}
             (TurnStatus::Cancelled, _) => terminal::note("The turn was cancelled."),
@@ -177,6 +178,24 @@ impl Ended {
         let command_failed = was_command && !self.last_call.as_ref().is_some_and(|(ok, _)| *ok);
         self.turn.status == TurnStatus::Done && !self.denied_unasked && !command_failed
     }
+}
+
+/// Prints a `!` command's two streams as a shell would. One that has more to explain than its exit code
+/// is printed as a model would read it.
+fn print_command(text: &str, data: &Value) -> Result<()> {
+    let plain_ending = format!("[exit code {}]", data["exit_code"]);
+    let (Some(stdout), Some(stderr)) = (data["stdout"].as_str(), data["stderr"].as_str()) else {
+        terminal::note(format!("error: {text}"));
+        return Ok(());
+    };
+    let Some((_, remarks)) = text.rsplit_once(&plain_ending).filter(|_| data["truncated"] != true) else {
+        return terminal::out(text);
+    };
+    if !stdout.is_empty() {
+        terminal::out(stdout)?;
+    }
+    [stderr, remarks.trim()].into_iter().filter(|text| !text.is_empty()).for_each(terminal::note);
+    Ok(())
 }
 
 /// Whether a message is run as a command, with no model.

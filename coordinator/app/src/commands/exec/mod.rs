@@ -5,6 +5,7 @@ mod output;
 use std::{
     io::{self, ErrorKind},
     process::ExitCode,
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
@@ -13,7 +14,10 @@ use longarm_api::wire::{CallResult, Exec, Frame};
 use longarm_store::CallId;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
-use tokio::{sync::SetOnce, time::timeout};
+use tokio::{
+    sync::SetOnce,
+    time::{sleep, timeout},
+};
 use uuid::Uuid;
 
 use self::output::Output;
@@ -100,8 +104,14 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 pub async fn cancel_call(client: &Client, call: CallId) -> Result<()> {
-    client.post::<IgnoredAny>(&format!("/v1/calls/{call}/cancel"), &json!({})).await?;
-    Ok(())
+    let path = format!("/v1/calls/{call}/cancel");
+    loop {
+        match client.post::<IgnoredAny>(&path, &json!({})).await {
+            // A call's id is announced before the call is stored.
+            Err(error) if error.status() == Some(404) => sleep(Duration::from_millis(50)).await,
+            cancelled => return Ok(cancelled.map(drop)?),
+        }
+    }
 }
 
 struct Run<'a> {
@@ -122,6 +132,7 @@ enum Stop {
 
 impl Run<'_> {
     async fn until_finished(&mut self) -> Result<CallResult, Stop> {
+        let mut last_notice = String::new();
         loop {
             match self.attempt().await.map_err(Stop::CannotWrite)? {
                 Ok(Frame::Finished { result }) => {
@@ -131,7 +142,10 @@ impl Run<'_> {
                 Ok(Frame::Approval { approval }) => {
                     self.approver.settle(approval.id).await.map_err(Stop::Failed)?
                 }
-                Ok(Frame::Notice { text }) => terminal::note(text),
+                Ok(Frame::Notice { text }) if text != last_notice => {
+                    terminal::note(&text);
+                    last_notice = text;
+                }
                 Ok(_) => {}
                 Err(error) => self.outage.wait(error).await.map_err(|error| Stop::Failed(error.into()))?,
             }
