@@ -33,7 +33,8 @@ pub(crate) struct Target {
 
 #[derive(Clone, Copy, Default)]
 struct State {
-    frozen: bool,
+    /// Nothing is passed on once this many bytes have been.
+    frozen_at: Option<u64>,
     cuts: u64,
 }
 
@@ -66,11 +67,20 @@ impl Relay {
 
     /// Passes nothing on, not even a close, until [`Self::thaw`].
     pub fn freeze(&self) {
-        self.state.send_modify(|state| state.frozen = true);
+        self.freeze_after(0);
+    }
+
+    /// Freezes once about this many more bytes have passed.
+    pub fn freeze_after(&self, bytes: u64) {
+        self.state.send_modify(|state| state.frozen_at = Some(self.carried() + bytes));
+    }
+
+    pub fn is_frozen(&self) -> bool {
+        self.state.borrow().frozen_at.is_some_and(|limit| self.carried() >= limit)
     }
 
     pub fn thaw(&self) {
-        self.state.send_modify(|state| state.frozen = false);
+        self.state.send_modify(|state| state.frozen_at = None);
     }
 
     /// The bytes passed on so far, in both directions.
@@ -106,7 +116,7 @@ async fn carry(
     state: &watch::Receiver<State>,
     carried: &AtomicU64,
 ) -> io::Result<()> {
-    thawed(state).await;
+    thawed(state, carried).await;
     let socket = match target.inside {
         Some(pid) => {
             TcpSocket::from_std_stream(crate::host::socket_in(pid).map_err(io::Error::other)?.into())
@@ -130,7 +140,7 @@ async fn copy(
     let mut buffer = vec![0; 64 << 10];
     loop {
         let read = from.read(&mut buffer).await;
-        thawed(state).await;
+        thawed(state, carried).await;
         let length = read?;
         if length == 0 {
             return to.shutdown().await;
@@ -140,6 +150,9 @@ async fn copy(
     }
 }
 
-async fn thawed(state: &watch::Receiver<State>) {
-    _ = state.clone().wait_for(|state| !state.frozen).await;
+async fn thawed(state: &watch::Receiver<State>, carried: &AtomicU64) {
+    _ = state
+        .clone()
+        .wait_for(|state| state.frozen_at.is_none_or(|limit| carried.load(Ordering::Relaxed) < limit))
+        .await;
 }
