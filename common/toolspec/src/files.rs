@@ -255,6 +255,14 @@ impl ToolArgs for ReadPdf {
     const SPEC: Spec = Spec::new("read_pdf", "pdf", Effect::Read);
 }
 
+/// Splits `EXECUTOR:PATH`. As with `scp`, a colon after a slash is part of the path.
+pub fn split_location(location: &str) -> (Option<&str>, &str) {
+    match location.split_once(':') {
+        Some((executor, path)) if !executor.is_empty() && !executor.contains('/') => (Some(executor), path),
+        _ => (None, location),
+    }
+}
+
 /// Removes an argument that must be one of `choices`.
 fn take_choice(
     arguments: &mut Arguments,

@@ -60,6 +60,8 @@ pub struct CallsConfig {
     pub approval_timeout: NonZeroU32,
     /// How many calls from the API one replica works on at once. One more gets a 429.
     pub max_direct: NonZeroU32,
+    /// The largest file that `send_file` and `present_files` store in the database for the user.
+    pub max_sent_file_bytes: u64,
 }
 
 impl Default for CallsConfig {
@@ -69,6 +71,7 @@ impl Default for CallsConfig {
             reattach_wait: 86_400,
             approval_timeout: count(86_400),
             max_direct: count(1000),
+            max_sent_file_bytes: 1 << 30,
         }
     }
 }
@@ -83,11 +86,14 @@ pub struct RetentionConfig {
     /// Seconds after which a finished call outside any conversation is deleted.
     /// The default is 90 days, and 0 keeps them for ever.
     pub calls: u32,
+    /// Seconds after which a file that was sent to the user is deleted.
+    /// The default is 30 days, and 0 keeps them as long as their conversation.
+    pub files: u32,
 }
 
 impl Default for RetentionConfig {
     fn default() -> Self {
-        Self { conversations: 365 * 86_400, calls: 90 * 86_400 }
+        Self { conversations: 365 * 86_400, calls: 90 * 86_400, files: 30 * 86_400 }
     }
 }
 

@@ -39,6 +39,10 @@ impl Wait {
     }
 }
 
+pub(crate) async fn discard(chunks: &mut axum::body::BodyDataStream) {
+    let _ = timeout(DISCARD_WAIT, async { while let Some(Ok(_)) = chunks.next().await {} }).await;
+}
+
 pub(crate) async fn read_body(body: axum::body::Body) -> Result<Vec<u8>, ApiError> {
     let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
     let stalled = |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "the request's body stopped coming");
@@ -46,7 +50,7 @@ pub(crate) async fn read_body(body: axum::body::Body) -> Result<Vec<u8>, ApiErro
         let chunk =
             chunk.map_err(|error| ApiError::invalid(format!("the request's body was cut off: {error}")))?;
         if bytes.len() + chunk.len() > MAX_BODY_BYTES {
-            let _ = timeout(DISCARD_WAIT, async { while let Some(Ok(_)) = chunks.next().await {} }).await;
+            discard(&mut chunks).await;
             return Err(ApiError::new(
                 StatusCode::PAYLOAD_TOO_LARGE,
                 format!(

@@ -1,6 +1,7 @@
 //! The HTTP API. It translates requests for the agent and the fleet, and decides nothing itself.
 
 mod auth;
+mod byte_range;
 mod error;
 mod extract;
 mod idempotency;

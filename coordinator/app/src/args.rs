@@ -32,6 +32,10 @@ pub enum Command {
     Chat(commands::chat::Args),
     /// Run a command on an executor, streaming its output unchanged
     Exec(commands::exec::Args),
+    /// Copy files to, from and between executors
+    Cp(commands::cp::Args),
+    /// Revert what a turn changed in its workspace
+    Undo(commands::undo::Args),
     /// List, describe and call the agent's tools
     #[command(alias = "tools")]
     Tool(commands::tool::Args),

@@ -44,6 +44,8 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Ask(args) => commands::ask::run(args).await,
         Command::Chat(args) => commands::chat::run(args).await,
         Command::Exec(args) => commands::exec::run(args).await,
+        Command::Cp(args) => commands::cp::run(args).await.map(done),
+        Command::Undo(args) => commands::undo::run(args).await.map(done),
         Command::Tool(args) => commands::tool::run(args).await,
         Command::Executors(args) => commands::executors::run(args).await.map(done),
         Command::Approvals(args) => commands::approvals::run(args).await.map(done),

@@ -109,3 +109,7 @@ pub fn derived_id(parts: &[impl AsRef<[u8]>]) -> uuid::Uuid {
     let hash = hash.finish();
     uuid::Builder::from_custom_bytes(std::array::from_fn(|index| hash.as_ref()[index])).into_uuid()
 }
+id!(
+    /// A file that was sent to the user.
+    FileId
+);

@@ -11,6 +11,7 @@ const MIGRATIONS: &[(i32, &str)] = &[
     (2, include_str!("../migrations/0002_fleet.sql")),
     (3, include_str!("../migrations/0003_workspaces.sql")),
     (4, include_str!("../migrations/0004_conversations.sql")),
+    (5, include_str!("../migrations/0005_files.sql")),
     // The next one goes here.
 ];
 

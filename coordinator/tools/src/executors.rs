@@ -5,7 +5,7 @@ use std::time::Duration;
 use longarm_agent::{Call, CallsConfig, Scope, ToolError};
 use longarm_fleet::{Demand, Fleet, FleetError, Link, Placement, RouteError, Router};
 use longarm_proto::CallContext;
-use longarm_store::Store;
+use longarm_store::{CallId, Store};
 
 /// How long a turn waits in place for an executor. A longer wait is a row, which holds nothing.
 const GRACE: Duration = Duration::from_secs(3);
@@ -14,8 +14,9 @@ const GRACE: Duration = Duration::from_secs(3);
 pub struct Executors {
     pub(crate) router: Router,
     pub(crate) store: Store,
-    offline_wait: Duration,
+    pub(crate) offline_wait: Duration,
     reattach_wait: Duration,
+    pub(crate) max_sent_file_bytes: u64,
 }
 
 pub struct Reached {
@@ -32,6 +33,7 @@ impl Executors {
             store,
             offline_wait: seconds(config.offline_wait),
             reattach_wait: seconds(config.reattach_wait),
+            max_sent_file_bytes: config.max_sent_file_bytes,
         }
     }
 
@@ -58,6 +60,34 @@ impl Executors {
             Ok(link) => Ok(Reached { link, placement }),
             Err(error) => Err(self.unplaced(call, error.into())),
         }
+    }
+
+    /// Like [`Self::reach`], for a request that is not a tool call.
+    pub async fn reach_for(&self, scope: &Scope, target: Option<&str>) -> Result<Link, RouteError> {
+        let (target, wait) = (target.or(scope.settings.executor.as_deref()), self.offline_wait);
+        let demand =
+            Demand { target, conversation: scope.conversation, call: CallId::new(), needs_slot: false, wait };
+        Ok(self.fleet().connect(&self.router.place(demand).await?.executor, wait).await?)
+    }
+
+    /// Opens the way again to an executor on which a transfer has begun.
+    pub(crate) async fn rejoin(&self, call: &Call, name: &str) -> Result<Link, ToolError> {
+        let last_seen = match self.fleet().connect(name, self.in_place(call)).await {
+            Ok(link) => return Ok(link),
+            Err(FleetError::Offline { last_seen, .. }) => last_seen,
+            Err(FleetError::NoRelay { .. }) => None,
+            Err(error) => return Err(failure(error)),
+        };
+        let (away, (patience, setting)) = (time_away(call, last_seen), self.patience(name));
+        if away >= patience {
+            return Err(ToolError::for_model(format!(
+                "Executor {name:?} has been offline for {} s (`{setting}`), so the transfer was given up. \
+                 A file arrives whole or not at all.",
+                away.as_secs()
+            )));
+        }
+        let why = format!("Executor {name:?} went offline during a transfer, which goes on when it returns.");
+        Err(ToolError::Later { executor: Some(name.into()), why })
     }
 
     fn wait_now(&self, call: &Call) -> Duration {
@@ -102,7 +132,12 @@ impl Executors {
         }
     }
 
-    /// What an executor is told about whom a call is for. `local` is [`Link::is_local`].
+    /// Whether the executor works wherever the owner's CLI is run: a local one with no `workspace` does.
+    pub(crate) fn follows_owner(link: &Link) -> bool {
+        link.is_local() && link.hello().workspace.is_empty()
+    }
+
+    /// What an executor is told about whom a call is for. `local` is [`Self::follows_owner`].
     pub fn context(scope: &Scope, local: bool) -> CallContext {
         let shell = scope.settings.shell.clone().filter(|_| local).unwrap_or_default();
         CallContext {
@@ -112,6 +147,12 @@ impl Executors {
             env: shell.env,
         }
     }
+}
+
+/// Time in which no coordinator was there to be reached does not count against the executor.
+pub(crate) fn time_away(call: &Call, last_seen: Option<jiff::Timestamp>) -> Duration {
+    let away = last_seen.and_then(|seen| jiff::Timestamp::now().duration_since(seen).try_into().ok());
+    call.waited().min(away.unwrap_or(Duration::MAX))
 }
 
 pub(crate) fn failure(error: FleetError) -> ToolError {

@@ -1,12 +1,14 @@
 //! The catalogue: every tool that the agent can call.
 
 mod executors;
+mod files;
 mod fleet_events;
 mod list_executors;
 mod remote;
 mod secrets;
 
 pub use executors::{Executors, Reached};
+pub use files::{Download, Piece, RemoteFile, UndoError, Undone, size};
 pub use fleet_events::relay_fleet_events;
 use longarm_agent::Registry;
 pub use secrets::Secrets;
@@ -17,5 +19,6 @@ pub fn catalogue(executors: &Executors, secrets: &Secrets) -> Registry {
         remote::register(&mut registry, descriptor, executors, secrets);
     }
     registry.add(list_executors::ListExecutors(executors.fleet().clone()));
+    files::register(&mut registry, executors);
     registry
 }

@@ -4,7 +4,7 @@ mod command;
 
 use std::{io, path::Path, sync::Arc};
 
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future::BoxFuture};
 use longarm_proto::{CallContext, CallResult, NeedsApproval, RunRequest};
 use longarm_toolspec::{Effect, Spec, ToolArgs, executor_tools, processes};
 
@@ -171,8 +171,8 @@ impl files::Workspaces for Dispatcher {
         self.calls.is_working_for(conversation)
     }
 
-    fn removed(&self, folder: std::path::PathBuf) -> futures_util::future::BoxFuture<'_, ()> {
-        async move { self.sandbox.discard(&folder).await }.boxed()
+    fn discard<'a>(&'a self, folder: &'a Path) -> BoxFuture<'a, ()> {
+        self.sandbox.discard(folder).boxed()
     }
 }
 

@@ -113,6 +113,10 @@ impl Workspaces for Workspace {
     fn in_use(&self, _: &str) -> bool {
         false
     }
+
+    fn discard<'a>(&'a self, _: &'a Path) -> futures_util::future::BoxFuture<'a, ()> {
+        Box::pin(async {})
+    }
 }
 
 pub(super) fn tree(root: &Path) -> BTreeMap<String, String> {

@@ -1,13 +1,18 @@
 //! The `Files` gRPC service.
 
-use std::{io, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use futures_util::{Stream, StreamExt, future::BoxFuture, stream, stream::BoxStream};
 use longarm_proto::{
-    CallContext, DownloadEvent, DownloadRequest, FileInfo, FilePath, FindWorkspaceReply, FinishTurnReply,
-    FinishTurnRequest, RemoveWorkspaceReply, UndoReply, UndoRequest, UploadPart, UploadState, UploadTarget,
-    WorkspaceName, WorkspacePart, WorkspaceSummary, download_event::Event, files_server, upload_part,
-    workspace_part,
+    CallContext, DescribeRequest, DownloadEvent, DownloadRequest, FileInfo, FilePath, FindWorkspaceReply,
+    FinishTurnReply, FinishTurnRequest, RemoveWorkspaceReply, UndoReply, UndoRequest, UploadPart,
+    UploadState, UploadTarget, WorkspaceName, WorkspacePart, WorkspaceSummary, download_event::Event,
+    files_server, upload_part, workspace_part,
 };
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -27,7 +32,7 @@ use super::{
 /// A sender that is silent for this long has gone, and must not keep another from resuming.
 const IDLE_LIMIT: Duration = Duration::from_secs(120);
 
-/// Knows which folder is whose workspace. Its methods may block.
+/// Knows which folder is whose workspace. `open` may block.
 pub trait Workspaces: Send + Sync + 'static {
     fn open(&self, context: &CallContext) -> Result<Workspace, String>;
 
@@ -40,10 +45,8 @@ pub trait Workspaces: Send + Sync + 'static {
     /// Whether a command or background process of the conversation is running.
     fn in_use(&self, conversation: &str) -> bool;
 
-    /// Drops whatever else was kept for a private workspace that has been removed.
-    fn removed(&self, _folder: PathBuf) -> BoxFuture<'_, ()> {
-        Box::pin(async {})
-    }
+    /// Drops whatever else was kept for a private workspace that has been deleted or replaced.
+    fn discard<'a>(&'a self, folder: &'a Path) -> BoxFuture<'a, ()>;
 }
 
 #[derive(Clone)]
@@ -107,7 +110,7 @@ impl FileService {
         if state.complete {
             return Ok(state);
         }
-        self.files.before_change(workspace.clone(), &context).await;
+        let notice = self.files.before_change(workspace.clone(), &context).await.unwrap_or_default();
         let place = upload.place().clone();
         let mut receiving = self.files.blocking(move |_| Ok((upload.resume(start.offset)?, lock))).await?;
         loop {
@@ -126,7 +129,7 @@ impl FileService {
                         seen.check_fresh(&place)?;
                         receiver.finish(&sha256, start.executable).inspect(|_| seen.note(&place))
                     });
-                    return Ok(finished.await?);
+                    return Ok(UploadState { notice, ..finished.await? });
                 }
                 Some(Part::Start(_)) => {
                     return Err(Status::invalid_argument("An upload names its file once."));
@@ -158,8 +161,9 @@ impl FileService {
             Err(Status::aborted("The workspace ended before its checksum, so it was discarded."))
         };
         let imported = imported.await;
-        if imported.is_err() {
-            self.step(lock, move |_| archive::abandon_import(&folder)).await?;
+        match imported {
+            Ok(_) => self.workspaces.discard(&folder).await,
+            Err(_) => drop(self.step(lock, move |_| archive::abandon_import(&folder)).await?),
         }
         imported
     }
@@ -176,9 +180,10 @@ impl files_server::Files for FileService {
     type DownloadStream = Items<DownloadEvent>;
     type ExportWorkspaceStream = Items<WorkspacePart>;
 
-    async fn describe(&self, request: Request<FilePath>) -> Reply<Self::DescribeStream> {
-        let place = self.locate(Some(request.into_inner())).await?;
-        let found = self.files.blocking(move |_| download::describe(&place)).await?;
+    async fn describe(&self, request: Request<DescribeRequest>) -> Reply<Self::DescribeStream> {
+        let DescribeRequest { file, recursive } = request.into_inner();
+        let place = self.locate(file).await?;
+        let found = self.files.blocking(move |_| download::describe(&place, recursive)).await?;
         Ok(Response::new(stream::iter(found).map(Ok).boxed()))
     }
 
@@ -234,14 +239,12 @@ impl files_server::Files for FileService {
     async fn remove_workspace(&self, request: Request<WorkspaceName>) -> Reply<RemoveWorkspaceReply> {
         if let Ok(folder) = self.private_folder(request.get_ref()) {
             let lock = self.files.0.locks.lock(&folder).await;
-            let gone = folder.clone();
             let removed = self.files.blocking(move |shared| {
-                let _lock = lock;
                 shared.snapshots.forget(&folder);
-                archive::remove(&folder)
+                archive::remove(&folder).map(|()| (folder, lock))
             });
-            removed.await?;
-            self.workspaces.removed(gone).await;
+            let (folder, _lock) = removed.await?;
+            self.workspaces.discard(&folder).await;
         }
         Ok(Response::new(RemoveWorkspaceReply {}))
     }

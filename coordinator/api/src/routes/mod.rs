@@ -8,7 +8,10 @@ mod exec;
 mod executors;
 mod health;
 mod secrets;
+mod sent_files;
 mod turns;
+mod undo;
+mod workspace;
 
 use axum::{
     Json, Router,
@@ -26,6 +29,7 @@ pub(crate) fn router(api: &Api) -> Router {
     let replayed = Router::new()
         .route("/v1/executors/invites", post(executors::invite))
         .route("/v1/executors/{name}/revoke", post(executors::revoke))
+        .route("/v1/turns/{id}/undo", post(undo::undo))
         .route_layer(from_fn_with_state(api.clone(), idempotency::replay));
 
     let private = Router::new()
@@ -47,6 +51,14 @@ pub(crate) fn router(api: &Api) -> Router {
         .route("/v1/approvals/{id}", get(approvals::show).post(approvals::decide))
         .route("/v1/secrets", get(secrets::list))
         .route("/v1/secrets/{name}", put(secrets::set).delete(secrets::delete))
+        .route("/v1/conversations/{id}/uploads/{name}", put(workspace::attach))
+        .route("/v1/conversations/{id}/files", get(sent_files::list))
+        .route("/v1/files/{id}", get(sent_files::download))
+        .route("/v1/files/{id}/about", get(sent_files::about))
+        .route("/v1/workspace/file", get(workspace::download).put(workspace::upload))
+        .route("/v1/workspace/checksum", get(workspace::checksum))
+        .route("/v1/workspace/upload", get(workspace::upload_state))
+        .route("/v1/workspace/entries", get(workspace::entries))
         .merge(replayed)
         .fallback(not_found)
         .method_not_allowed_fallback(wrong_method)

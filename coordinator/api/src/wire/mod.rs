@@ -5,10 +5,13 @@ mod conversations;
 mod exec;
 mod executors;
 
+mod files;
+
 pub use calls::*;
 pub use conversations::*;
 pub use exec::*;
 pub use executors::*;
+pub use files::*;
 use serde::{Deserialize, Serialize};
 
 /// An error, as RFC 9457 describes it.

@@ -5,9 +5,11 @@ pub mod ask;
 pub mod chat;
 pub mod completions;
 pub mod config;
+pub mod cp;
 pub mod exec;
 pub mod executors;
 pub mod secrets;
 pub mod tool;
+pub mod undo;
 
 mod input;

@@ -52,11 +52,4 @@ impl Store {
             FROM woken WHERE t.id = $1 AND ended_at IS NULL RETURNING t.conversation";
         Ok(self.query_opt("cancel a turn", SQL, &[&id]).await?.map(|row| row.get(0)))
     }
-
-    /// The executors to which a turn's calls were sent.
-    pub async fn turn_executors(&self, id: TurnId) -> Result<Vec<String>, StoreError> {
-        const SQL: &str = "SELECT DISTINCT unnest(c.executors) FROM turns t
-            JOIN calls c ON c.conversation = t.conversation AND c.turn = t.id WHERE t.id = $1 ORDER BY 1";
-        Ok(self.query("list a turn's executors", SQL, &[&id]).await?.iter().map(|row| row.get(0)).collect())
-    }
 }

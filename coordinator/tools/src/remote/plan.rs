@@ -42,7 +42,13 @@ pub(super) enum State {
 impl Member {
     pub fn bound(link: &Link, notice: Option<String>) -> Self {
         let binding = Some(link.binding());
-        Self { executor: link.name().into(), binding, local: link.is_local(), notice, state: State::Bound }
+        Self {
+            executor: link.name().into(),
+            binding,
+            local: crate::Executors::follows_owner(link),
+            notice,
+            state: State::Bound,
+        }
     }
 
     fn output(&self) -> Option<Output> {

@@ -14,7 +14,10 @@ use super::{
     output::{forward, result},
     plan::{Member, Plan, State},
 };
-use crate::{Executors, Reached, executors::failure};
+use crate::{
+    Executors, Reached,
+    executors::{failure, time_away},
+};
 
 pub(super) struct Run<'a> {
     pub call: &'a Call,
@@ -191,9 +194,7 @@ impl Run<'_> {
             FleetError::Store(_) | FleetError::Stopping => return Err(failure(error)),
             error => return Ok(self.unknown(binding, error.to_string().lines().next().unwrap_or_default())),
         };
-        // Time in which no coordinator was there to be reached does not count against the executor.
-        let away = last_seen.and_then(|seen| jiff::Timestamp::now().duration_since(seen).try_into().ok());
-        let away = self.call.waited().min(away.unwrap_or(std::time::Duration::MAX));
+        let away = time_away(self.call, last_seen);
         let (patience, setting) = self.executors.patience(name);
         if away >= patience {
             return Ok(

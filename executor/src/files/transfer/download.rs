@@ -16,10 +16,10 @@ use crate::files::{
 const MAX_DESCRIBED: usize = 100_000;
 
 /// What is at `place`, and then all that is below it.
-pub(in crate::files) fn describe(place: &Place) -> Result<Vec<FileInfo>> {
+pub(in crate::files) fn describe(place: &Place, recursive: bool) -> Result<Vec<FileInfo>> {
     let metadata = place.existing()?;
     let mut found = vec![info(place.path(), &metadata)];
-    if !metadata.is_dir() {
+    if !(recursive && metadata.is_dir()) {
         return Ok(found);
     }
     let walk = place.walk(|entry| {
@@ -65,10 +65,10 @@ impl Download {
     pub fn open(place: &Place, offset: u64, version: &str) -> Result<Self> {
         let (file, metadata) = place.open()?;
         let info = info(place.path(), &metadata);
-        if offset > info.size || !version.is_empty() && version != info.version {
+        if !version.is_empty() && version != info.version {
             return Err(FileError::ChangedInTransit(place.path().into()));
         }
-        Ok(Self { file, info, offset, hasher: Some(Hasher::default()), position: 0 })
+        Ok(Self { file, offset: offset.min(info.size), info, hasher: Some(Hasher::default()), position: 0 })
     }
 
     pub fn info(&self) -> &FileInfo {

@@ -80,7 +80,13 @@ impl Upload {
 
     fn state_at(&self, received: u64, sha256: Vec<u8>) -> UploadState {
         let path = self.place.path().display().to_string();
-        UploadState { received, complete: !sha256.is_empty(), path, sha256: sha256.into() }
+        UploadState {
+            received,
+            complete: !sha256.is_empty(),
+            path,
+            sha256: sha256.into(),
+            notice: String::new(),
+        }
     }
 
     fn save_record(&self, sha256: Vec<u8>, size: u64) -> Result<()> {

@@ -1,0 +1,77 @@
+//! Files that `send_file` and `present_files` gave the user.
+
+use axum::{
+    BoxError, Json,
+    extract::State,
+    http::{HeaderMap, StatusCode},
+    response::Response,
+};
+use futures_util::stream;
+use longarm_store::{ConversationId, FileId, NewFile};
+
+use super::Reply;
+use crate::{
+    Api,
+    byte_range::Served,
+    error::ApiError,
+    extract::Path,
+    wire::{Checksum, SentFile, SentFiles},
+};
+
+const MAX_LISTED: u32 = 1000;
+
+impl From<longarm_store::SentFile> for SentFile {
+    fn from(file: longarm_store::SentFile) -> Self {
+        let NewFile { id, name, media_type, caption, size, .. } = file.about;
+        let checksum = Checksum { size, sha256: hex::encode(file.sha256) };
+        Self {
+            id,
+            name,
+            media_type,
+            caption,
+            checksum,
+            url: format!("/v1/files/{id}"),
+            created_at: file.created_at,
+        }
+    }
+}
+
+pub async fn list(State(api): State<Api>, Path(id): Path<ConversationId>) -> Reply<SentFiles> {
+    api.agent.settings(id).await?;
+    Ok(Json(SentFiles {
+        files: api.store.sent_files(id, MAX_LISTED).await?.into_iter().map(Into::into).collect(),
+    }))
+}
+
+pub async fn about(State(api): State<Api>, Path(id): Path<FileId>) -> Reply<SentFile> {
+    let missing = || {
+        let why = format!("there is no file {id}\n  Sent files are deleted after `retention.files`.");
+        ApiError::new(StatusCode::NOT_FOUND, why)
+    };
+    Ok(Json(api.store.sent_file(id).await?.ok_or_else(missing)?.into()))
+}
+
+pub async fn download(
+    State(api): State<Api>,
+    Path(id): Path<FileId>,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
+    let Json(SentFile { name, media_type, checksum, .. }) = about(State(api.clone()), Path(id)).await?;
+    let served =
+        Served { name: &name, media_type: &media_type, size: checksum.size, version: &checksum.sha256 };
+    let range = served.range(&headers)?;
+    // No connection is held between pieces, so a slow reader costs the database nothing.
+    let bytes = stream::try_unfold((api, range.start), move |(api, offset)| async move {
+        if offset == range.end {
+            return Ok::<_, BoxError>(None);
+        }
+        let mut piece = api.store.file_piece(id, offset).await?;
+        piece.truncate((range.end - offset).try_into().unwrap_or(usize::MAX));
+        if piece.is_empty() {
+            return Err("the file was deleted meanwhile".into());
+        }
+        let next = offset + piece.len() as u64;
+        Ok(Some((piece.into(), (api, next))))
+    });
+    served.reply(range, bytes)
+}
