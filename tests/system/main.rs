@@ -2,8 +2,11 @@
 
 mod connecting;
 mod faults;
+mod files;
 mod main_job;
 mod pools;
 mod providers;
 mod real_model;
+mod transfers;
 mod turn_loop;
+mod undo;
