@@ -25,6 +25,8 @@ CREATE TABLE workspace_notices (
     conversation uuid NOT NULL,
     target text NOT NULL,
     reason text NOT NULL,
+    -- False where the target still leads to the files, which have been copied elsewhere.
+    lost boolean NOT NULL DEFAULT true,
     -- The call that was told. It is told again if it is placed again after a crash.
     call uuid,
     created_at timestamptz NOT NULL DEFAULT now(),

@@ -36,4 +36,4 @@ pub use signals::{Signal, Signals};
 pub use store::Store;
 pub use vault::{SecretKey, Vault};
 pub use workspace_upkeep::DrainProgress;
-pub use workspaces::{Workspace, WorkspaceEntry, WorkspaceUse};
+pub use workspaces::{Workspace, WorkspaceEntry, WorkspaceNotice, WorkspaceUse};

@@ -119,9 +119,9 @@ impl Store {
             .is_some())
     }
 
-    /// Leads the source's selectors to the copy. The source is left to be removed, and a call that names
-    /// its executor later is told `reason`; but one that calls have named before stays in use under that
-    /// name. False if another replica has taken the move away.
+    /// Leads the source's selectors to the copy, and keeps `reason` for the next call that names the
+    /// source's executor. The source is left to be removed, unless calls have reached it by that name.
+    /// False if another replica has taken the move away.
     pub async fn finish_move(
         &self,
         source: &Workspace,
@@ -138,9 +138,9 @@ impl Store {
             UPDATE workspaces SET worker = NULL, state = 'ready', targets = $4, incarnation = $5
             WHERE conversation = $1 AND executor = $2 AND worker = $3";
         const TELL: &str = "
-            INSERT INTO workspace_notices (conversation, target, reason) VALUES ($1, $2, $3)
+            INSERT INTO workspace_notices (conversation, target, reason, lost) VALUES ($1, $2, $3, $4)
             ON CONFLICT (conversation, target) DO UPDATE
-            SET reason = excluded.reason, call = NULL, created_at = now()";
+            SET reason = excluded.reason, lost = excluded.lost, call = NULL, created_at = now()";
         let Workspace { conversation, executor, targets, .. } = source;
         let (worker, selectors) = (self.replica(), source.selectors().collect::<Vec<_>>());
         let tx = self.begin("finish moving a workspace").await?;
@@ -150,9 +150,7 @@ impl Store {
         {
             return Ok(false);
         }
-        if !targets.contains(executor) {
-            tx.execute(TELL, &[conversation, executor, &reason]).await?;
-        }
+        tx.execute(TELL, &[conversation, executor, &reason, &!targets.contains(executor)]).await?;
         tx.execute("UPDATE drains SET moved = moved + 1 WHERE executor = $1", &[executor]).await?;
         tx.commit().await?;
         Ok(true)
@@ -185,12 +183,12 @@ impl Store {
         Ok(rows.iter().map(Workspace::from_row).collect())
     }
 
-    /// Marks a workspace for removal if it is still idle, and keeps `reason` for its next calls.
+    /// Marks a workspace for removal if it is still idle, and keeps any `reason` for its next calls.
     pub async fn expire_workspace(
         &self,
         workspace: &Workspace,
         idle: Duration,
-        reason: &str,
+        reason: Option<&str>,
     ) -> Result<(), StoreError> {
         const SQL: &str = concat!(
             "WITH expired AS (
@@ -201,9 +199,9 @@ impl Store {
             "   RETURNING conversation
             )
             INSERT INTO workspace_notices (conversation, target, reason)
-            SELECT conversation, unnest($3::text[]), $5 FROM expired
+            SELECT conversation, unnest($3::text[]), $5::text FROM expired WHERE $5 IS NOT NULL
             ON CONFLICT (conversation, target) DO UPDATE
-            SET reason = excluded.reason, call = NULL, created_at = now()"
+            SET reason = excluded.reason, lost = excluded.lost, call = NULL, created_at = now()"
         );
         let Workspace { conversation, executor, targets, .. } = workspace;
         let idle = idle.as_secs_f64();

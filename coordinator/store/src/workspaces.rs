@@ -31,10 +31,17 @@ pub struct WorkspaceUse<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum WorkspaceEntry {
-    /// `notice` is why the target no longer leads where it used to.
-    Entered { notice: Option<String> },
+    Entered(Option<WorkspaceNotice>),
     /// The workspace is being moved or removed, or the target leads elsewhere by now.
     Changed,
+}
+
+/// What has become of the workspace that a target used to lead to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WorkspaceNotice {
+    pub reason: String,
+    /// False where the target still leads to its files.
+    pub lost: bool,
 }
 
 impl Workspace {
@@ -117,9 +124,9 @@ impl Store {
                 UPDATE workspace_notices SET call = $6
                 WHERE conversation = $1 AND target = $2 AND coalesce(call, $6) = $6
                   AND EXISTS (SELECT FROM entered)
-                RETURNING reason
+                RETURNING reason, lost
             )
-            SELECT (SELECT reason FROM told) FROM entered";
+            SELECT reason, lost FROM entered LEFT JOIN told ON true";
         let WorkspaceUse { conversation, target, executor, incarnation, private } = used;
         let row = self
             .query_opt(
@@ -128,7 +135,9 @@ impl Store {
                 &[&conversation, &target, &executor, &incarnation, &private, &call],
             )
             .await?;
-        Ok(row.map_or(WorkspaceEntry::Changed, |row| WorkspaceEntry::Entered { notice: row.get(0) }))
+        let notice =
+            |row: Row| Some(WorkspaceNotice { reason: row.get::<_, Option<_>>(0)?, lost: row.get(1) });
+        Ok(row.map_or(WorkspaceEntry::Changed, |row| WorkspaceEntry::Entered(notice(row))))
     }
 
     /// Stops `targets` from leading to a workspace, and keeps `reason` for the next call through each.
@@ -148,7 +157,7 @@ impl Store {
             INSERT INTO workspace_notices (conversation, target, reason)
             SELECT conversation, unnest($4::text[]), $5 FROM abandoned
             ON CONFLICT (conversation, target) DO UPDATE
-            SET reason = excluded.reason, call = NULL, created_at = now()";
+            SET reason = excluded.reason, lost = excluded.lost, call = NULL, created_at = now()";
         let Workspace { conversation, executor, incarnation, .. } = workspace;
         self.execute("abandon a workspace", SQL, &[conversation, executor, incarnation, &targets, &reason])
             .await?;
@@ -167,7 +176,7 @@ impl Store {
             INSERT INTO workspace_notices (conversation, target, reason)
             SELECT conversation, unnest(targets), $4 FROM lost
             ON CONFLICT (conversation, target) DO UPDATE
-            SET reason = excluded.reason, call = NULL, created_at = now()";
+            SET reason = excluded.reason, lost = excluded.lost, call = NULL, created_at = now()";
         let Workspace { conversation, executor, incarnation, .. } = workspace;
         self.execute("forget a workspace", SQL, &[conversation, executor, incarnation, &reason])
             .await

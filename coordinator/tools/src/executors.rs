@@ -51,11 +51,12 @@ impl Executors {
     ) -> Result<Reached, ToolError> {
         let target = target.or(call.scope.settings.executor.as_deref());
         let (conversation, wait) = (call.scope.conversation, self.wait_now(call));
-        let placement =
-            match self.router.place(Demand { target, conversation, call: call.id, needs_slot, wait }).await {
-                Ok(placement) => placement,
-                Err(error) => return Err(self.unplaced(call, error)),
-            };
+        let names_folder = call.scope.settings.folder.is_some();
+        let demand = Demand { target, conversation, names_folder, call: call.id, needs_slot, wait };
+        let placement = match self.router.place(demand).await {
+            Ok(placement) => placement,
+            Err(error) => return Err(self.unplaced(call, error)),
+        };
         match self.fleet().connect(&placement.executor, self.wait_now(call)).await {
             Ok(link) => Ok(Reached { link, placement }),
             Err(error) => Err(self.unplaced(call, error.into())),

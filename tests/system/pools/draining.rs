@@ -142,3 +142,39 @@ async fn a_shared_workspace_stays_behind_and_its_conversations_are_told() -> Res
     assert!(old.executor.workspace().join("shared").exists());
     pool.world.finish()
 }
+
+#[tokio::test]
+async fn a_folder_that_a_conversation_named_is_not_taken_for_its_private_one() -> Result<()> {
+    let pool = Pool::new(json!({})).await?;
+    let (api, project) = (&pool.coordinator, pool.world.dir("project")?);
+    let config = json!({"private_workspaces": true, "workspace_roots": [project]});
+    let old = pool.add(config.clone()).await?;
+    let id = api.conversation(json!({"executor": BUILD, "folder": project})).await?;
+    assert_eq!(place(&run_in(api, &id, "true").await?), old.name);
+    let _new = pool.add(config).await?;
+    assert_eq!(drain(api, &old.name, 60).await?["moved"], 0);
+    assert_says(&run_in(api, &id, "true").await?, &["was drained"]);
+    pool.world.finish()
+}
+
+#[tokio::test]
+async fn after_a_fan_out_a_move_replaces_an_empty_workspace_and_never_one_with_files() -> Result<()> {
+    let pool = Pool::new(json!({})).await?;
+    let api = &pool.coordinator;
+    let old = pool.add_private().await?;
+    let (id, _) = pool.conversation("touch work").await?;
+    let new = pool.add_private().await?;
+    let run =
+        |arguments| api.post("/v1/tools/run_command", json!({"arguments": arguments, "conversation": id}));
+    run(json!({"command": "touch report", "executor": BUILD, "all": true})).await?;
+
+    assert_eq!(drain(api, &old.name, 5).await?["remaining"], 1);
+    until_waiting_for(api, &old.name, "has no files of conversation").await?;
+    assert_eq!(run(json!({"command": "rm report", "executor": new.name})).await?["ok"], true);
+    assert_eq!(drain(api, &old.name, 60).await?["moved"], 1);
+    let moved = run_in(api, &id, "ls").await?;
+    assert_eq!((place(&moved), stdout(&moved)), (new.name.as_str(), "report\nwork\n"));
+    // The fan-out reached the old one by its name, so that keeps its files.
+    assert_says(&run(json!({"command": "ls", "executor": old.name})).await?, &["a copy from before", "work"]);
+    pool.world.finish()
+}

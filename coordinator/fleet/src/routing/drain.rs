@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use longarm_store::{DrainProgress, StoreError, Workspace};
+use longarm_store::{ConversationId, DrainProgress, StoreError, Workspace};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
@@ -12,6 +12,9 @@ use super::selector::Selector;
 use super::upkeep::{BATCH, PARALLEL};
 use super::{RouteError, Router, Routing, transfer};
 use crate::FleetError;
+
+/// A call that entered a workspace this long before it was found empty has had its effect.
+const SETTLED: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DrainStatus {
@@ -27,10 +30,12 @@ pub struct DrainStatus {
 enum Obstacle {
     #[error("\"{0}\" to come online")]
     Offline(String),
-    #[error("another executor that matches \"{0}\" and has private workspaces")]
-    NoDestination(Selector),
+    #[error(
+        "another executor that matches \"{0}\", has private workspaces, and has no files of conversation {1}"
+    )]
+    NoDestination(Selector, ConversationId),
     #[error("the background processes of conversation {0} to end")]
-    InUse(longarm_store::ConversationId),
+    InUse(ConversationId),
     #[error("another try, since a workspace could not be copied: {}", .0.message())]
     Copy(#[from] tonic::Status),
     #[error("the database: {0}")]
@@ -122,6 +127,10 @@ impl Routing {
         if !self.store.begin_move(workspace, to.name()).await? {
             return Ok(());
         }
+        // A call may have come and gone since the first look, and left a process behind.
+        if transfer::find(&from, workspace).await?.in_use {
+            return Err(Obstacle::InUse(workspace.conversation));
+        }
         let still_held = async { self.store.holds_workspace(workspace).await.unwrap_or(false) };
         transfer::copy(&from, &to, workspace, still_held).await?;
         let reason =
@@ -143,6 +152,22 @@ impl Routing {
         let unfit = shared.chain(taken.iter().map(|other| &other.executor));
         let selector = wanted.clone().except(unfit.cloned());
         let want = Want::AnyOf { selector, workspaces: self.store.workspace_counts().await? };
-        self.queue.choose(&want).ok_or(Obstacle::NoDestination(wanted))
+        if let Some(destination) = self.queue.choose(&want) {
+            return Ok(destination);
+        }
+        // A fan-out leaves the conversation a workspace on every member. An empty one can make way.
+        for other in
+            taken.iter().filter(|other| other.private && other.ready && other.selectors().next().is_none())
+        {
+            let began = Instant::now();
+            if view.executors.get(&other.executor).is_some_and(|known| known.host.takes(&wanted))
+                && let Ok(link) = self.fleet.connect(&other.executor, Duration::ZERO).await
+                && transfer::is_vacant(&link, other).await?
+            {
+                self.store.expire_workspace(other, SETTLED + began.elapsed(), None).await?;
+                break;
+            }
+        }
+        Err(Obstacle::NoDestination(wanted, workspace.conversation))
     }
 }

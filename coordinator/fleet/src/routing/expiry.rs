@@ -45,7 +45,7 @@ impl Routing {
                     workspace.executor,
                     idle.as_secs()
                 );
-                self.store.expire_workspace(&workspace, idle, &reason).await?;
+                self.store.expire_workspace(&workspace, idle, Some(&reason)).await?;
             }
         }
         Ok(self.store.prune_workspaces(idle + REMEMBERED).await?)

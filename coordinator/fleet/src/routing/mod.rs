@@ -47,6 +47,8 @@ pub struct Demand<'a> {
     /// A name or a selector. `None`: the default executor.
     pub target: Option<&'a str>,
     pub conversation: Option<ConversationId>,
+    /// Whether the conversation works in a folder that it named, which is never moved or deleted.
+    pub names_folder: bool,
     /// Placing the same call again gives the same notice.
     pub call: CallId,
     /// Whether it starts a command, and so counts against the executor's capacity.
@@ -113,7 +115,9 @@ impl Router {
     pub async fn place(&self, demand: Demand<'_>) -> Result<Placement, RouteError> {
         let routing = &self.routing;
         let (target, view) = routing.resolve(demand.target).await?;
-        let is_private = |name| view.executors.get(name).is_some_and(|executor| executor.private_workspaces);
+        let is_private = |name| {
+            !demand.names_folder && view.executors.get(name).is_some_and(|known| known.private_workspaces)
+        };
         let (executor, permit) = match (&target, demand.conversation) {
             (Target::Selector(selector), None) => routing.any_of(selector, &demand).await?,
             (Target::Name(name), None) => (name.clone(), routing.slot(name, &demand).await?),

@@ -4,14 +4,16 @@
 
 use std::time::Duration;
 
-use longarm_store::{ConversationId, Workspace, WorkspaceEntry, WorkspaceUse};
+use longarm_store::{ConversationId, Workspace, WorkspaceEntry, WorkspaceNotice, WorkspaceUse};
 use tokio::time::Instant;
 
 use super::affinity::{Step, next_step};
 use super::config::seconds;
+use super::follow::Changes;
 use super::scheduler::Want;
-use super::view::{Target, View};
-use super::{Demand, Permit, Placement, RouteError, Routing};
+use super::selector::Selector;
+use super::view::Target;
+use super::{Demand, Permit, Placement, RouteError, Routing, transfer};
 
 impl Routing {
     pub(super) async fn place_in_workspace(
@@ -20,154 +22,170 @@ impl Routing {
         target: &Target,
         demand: &Demand<'_>,
     ) -> Result<Placement, RouteError> {
-        let text = match target {
-            Target::Name(name) => name.clone(),
-            Target::Selector(selector) => selector.to_string(),
-        };
-        let mut changes = self.changes();
-        // A slot that was granted with the choice of an executor is kept while the choice is recorded.
-        let mut slot: Option<(String, Permit)> = None;
-        let (mut offline_deadline, mut transit_deadline) = (None, None);
-        let mut fresh = true;
-        loop {
-            let view = changes.view();
-            let workspaces = self.store.workspaces(conversation).await?;
-            let claimed = match next_step(target, &workspaces, &view, seconds(self.config.failover_after)) {
-                Step::Enter(workspace) => {
-                    let Some(permit) = self.slot_on(&workspace.executor, slot.take(), demand).await? else {
-                        continue;
-                    };
-                    match self.enter(workspace, &text, demand).await? {
-                        WorkspaceEntry::Changed => continue,
-                        WorkspaceEntry::Entered { notice } => {
-                            let executor = workspace.executor.clone();
-                            let notice = notice.map(|reason| notice_text(&reason, &executor, fresh));
-                            return Ok(Placement { executor, notice, permit });
-                        }
-                    }
-                }
-                Step::Abandon { workspace, reason } => {
-                    // Another replica may have news of the executor that has not arrived here yet.
-                    let view = self.refresh().await?;
-                    let step = next_step(target, &workspaces, &view, seconds(self.config.failover_after));
-                    if matches!(step, Step::Abandon { .. }) {
-                        self.store.abandon_workspace(workspace, &[&text], &reason).await?;
-                    }
-                    continue;
-                }
-                Step::Claim(executor) => {
-                    fresh = workspaces.iter().all(|workspace| workspace.executor != executor);
-                    self.store.claim_workspace(usage(conversation, &text, executor, &view)).await?
-                }
-                Step::Place(selector) => {
-                    slot = None;
-                    let counts = self.store.workspace_counts().await?;
-                    let want = Want::AnyOf { selector: selector.clone(), workspaces: counts };
-                    let Some(chosen) =
-                        self.queue.acquire(demand.conversation, want, demand.needs_slot).await?
-                    else {
-                        let deadline = *offline_deadline.get_or_insert_with(|| Instant::now() + demand.wait);
-                        self.await_host(selector, &mut changes, deadline).await?;
-                        continue;
-                    };
-                    let (executor, _) = slot.insert(chosen);
-                    fresh = workspaces.iter().all(|workspace| workspace.executor != *executor);
-                    self.store.claim_workspace(usage(conversation, &text, executor, &self.view())).await?
-                }
-                Step::AwaitExecutor(name) => {
-                    slot = None;
-                    let deadline = *offline_deadline.get_or_insert_with(|| Instant::now() + demand.wait);
-                    if !changes.wait(deadline).await {
-                        // This words the failure, unless the executor has just come back.
-                        self.fleet.connect(name, Duration::ZERO).await?;
-                        self.refresh().await?;
-                    }
-                    continue;
-                }
-                Step::AwaitTransit => false,
-            };
-            if !claimed && self.store.workspaces(conversation).await? == workspaces {
-                slot = None;
-                let limit = self.config.queue_timeout;
-                if !changes
-                    .wait(*transit_deadline.get_or_insert_with(|| Instant::now() + seconds(limit)))
-                    .await
-                {
-                    return Err(RouteError::WorkspaceInTransit { seconds: limit });
-                }
-            }
-        }
-    }
-
-    /// `None`: the executor went offline while the call was in the queue.
-    async fn slot_on(
-        &self,
-        executor: &str,
-        held: Option<(String, Permit)>,
-        demand: &Demand<'_>,
-    ) -> Result<Option<Permit>, RouteError> {
-        if let Some((_, permit)) = held.filter(|(name, _)| name == executor) {
-            return Ok(Some(permit));
-        }
-        let permit = self.slot(executor, demand).await?;
-        Ok(self.view().executors.get(executor).is_some_and(|executor| executor.is_online()).then_some(permit))
-    }
-
-    async fn enter(
-        &self,
-        workspace: &Workspace,
-        target: &str,
-        demand: &Demand<'_>,
-    ) -> Result<WorkspaceEntry, RouteError> {
-        let name = &workspace.executor;
-        // The link knows of a restart before the roster does.
-        let link = self.fleet.connect(name, demand.wait).await?;
-        let hello = link.hello();
-        let mut used = WorkspaceUse {
-            conversation: workspace.conversation,
+        let visit = Visit {
+            routing: self,
+            demand,
+            conversation,
             target,
-            executor: name,
-            incarnation: &hello.incarnation,
-            private: hello.private_workspaces,
+            text: target.to_string(),
+            changes: self.changes(),
+            slot: None,
+            fresh: true,
+            offline_deadline: None,
+            transit_deadline: None,
         };
-        if workspace.private && workspace.incarnation != hello.incarnation {
-            match super::transfer::find(&link, workspace).await {
-                Ok(found) if found.exists => {}
-                Ok(_) => {
-                    self.store.lose_workspace(workspace, &replaced(name)).await?;
-                    return Ok(WorkspaceEntry::Changed);
-                }
-                // The next call asks again.
-                Err(_) => used.incarnation = &workspace.incarnation,
-            }
-        }
-        Ok(self.store.enter_workspace(used, demand.call).await?)
+        visit.place().await
     }
 }
 
-fn usage<'a>(
+/// One call on its way into a workspace.
+struct Visit<'a> {
+    routing: &'a Routing,
+    demand: &'a Demand<'a>,
     conversation: ConversationId,
-    target: &'a str,
-    executor: &'a str,
-    view: &'a View,
-) -> WorkspaceUse<'a> {
-    let known = view.executors.get(executor);
-    WorkspaceUse {
-        conversation,
-        target,
-        executor,
-        incarnation: known.map_or("", |known| &known.incarnation),
-        private: known.is_some_and(|known| known.private_workspaces),
+    target: &'a Target,
+    text: String,
+    changes: Changes,
+    /// A slot that came with the choice of an executor is kept while that choice is recorded.
+    slot: Option<(String, Permit)>,
+    /// False once the call has joined a workspace that the conversation already had.
+    fresh: bool,
+    offline_deadline: Option<Instant>,
+    transit_deadline: Option<Instant>,
+}
+
+impl Visit<'_> {
+    async fn place(mut self) -> Result<Placement, RouteError> {
+        let Self { routing, target, .. } = self;
+        let failover_after = seconds(routing.config.failover_after);
+        loop {
+            let view = self.changes.view();
+            let workspaces = routing.store.workspaces(self.conversation).await?;
+            match next_step(target, &workspaces, &view, failover_after) {
+                Step::Enter(workspace) => {
+                    if let Some(placement) = self.enter(workspace).await? {
+                        return Ok(placement);
+                    }
+                }
+                Step::Claim(executor) => self.claim(executor, &workspaces).await?,
+                Step::Place(selector) => self.choose(selector, &workspaces).await?,
+                Step::Abandon { workspace, reason } => {
+                    // Another replica may have news of the executor that has not arrived here yet.
+                    let view = routing.refresh().await?;
+                    if matches!(next_step(target, &workspaces, &view, failover_after), Step::Abandon { .. }) {
+                        routing.store.abandon_workspace(workspace, &[&self.text], &reason).await?;
+                    }
+                }
+                Step::AwaitExecutor(name) => self.await_executor(name).await?,
+                Step::AwaitTransit => self.await_transit().await?,
+            }
+        }
+    }
+
+    async fn choose(&mut self, selector: &Selector, workspaces: &[Workspace]) -> Result<(), RouteError> {
+        let Routing { store, queue, .. } = self.routing;
+        self.slot = None;
+        let want = Want::AnyOf { selector: selector.clone(), workspaces: store.workspace_counts().await? };
+        match queue.acquire(Some(self.conversation), want, self.demand.needs_slot).await? {
+            Some((executor, permit)) => {
+                self.slot = Some((executor.clone(), permit));
+                self.claim(&executor, workspaces).await
+            }
+            None => {
+                let deadline = self.offline_deadline();
+                self.routing.await_host(selector, &mut self.changes, deadline).await
+            }
+        }
+    }
+
+    async fn claim(&mut self, executor: &str, workspaces: &[Workspace]) -> Result<(), RouteError> {
+        let (store, view) = (&self.routing.store, self.routing.view());
+        let Some(known) = view.executors.get(executor) else { return Ok(()) };
+        self.fresh = workspaces.iter().all(|workspace| workspace.executor != executor);
+        let claimed =
+            store.claim_workspace(self.usage(executor, &known.incarnation, known.private_workspaces)).await?;
+        // If no other call came first, a drain or a removal stands in the way.
+        if !claimed && store.workspaces(self.conversation).await? == workspaces {
+            self.await_transit().await?;
+        }
+        Ok(())
+    }
+
+    /// `None`: something has changed, and the call must look again.
+    async fn enter(&mut self, workspace: &Workspace) -> Result<Option<Placement>, RouteError> {
+        let (Routing { store, fleet, .. }, name) = (self.routing, &workspace.executor);
+        let permit = match self.slot.take().filter(|(executor, _)| executor == name) {
+            Some((_, permit)) => permit,
+            None => self.routing.slot(name, self.demand).await?,
+        };
+        // The link knows of a restart or an outage before the view does.
+        let Ok(link) = fleet.connect(name, Duration::ZERO).await else {
+            drop(permit);
+            return self.await_executor(name).await.map(|()| None);
+        };
+        let mut incarnation = &link.hello().incarnation;
+        if workspace.private && workspace.incarnation != *incarnation {
+            match transfer::find(&link, workspace).await {
+                Ok(found) if found.exists => {}
+                Ok(_) => return Ok(store.lose_workspace(workspace, &replaced(name)).await.map(|()| None)?),
+                // The next call asks again.
+                Err(_) => incarnation = &workspace.incarnation,
+            }
+        }
+        let used = self.usage(name, incarnation, link.hello().private_workspaces);
+        let WorkspaceEntry::Entered(notice) = store.enter_workspace(used, self.demand.call).await? else {
+            return Ok(None);
+        };
+        let notice = notice.map(|notice| self.word(notice, name));
+        Ok(Some(Placement { executor: name.clone(), notice, permit }))
+    }
+
+    async fn await_executor(&mut self, name: &str) -> Result<(), RouteError> {
+        let mut deadline = self.offline_deadline();
+        // A call that began just before the outage was noticed still sees the failover that is due.
+        if let Some(since) = self.routing.view().executors.get(name).and_then(|known| known.offline_since) {
+            deadline = deadline.max((since + self.demand.wait).into());
+        }
+        self.slot = None;
+        if !self.changes.wait(deadline).await {
+            // This words the failure, unless the executor has just come back.
+            self.routing.fleet.connect(name, Duration::ZERO).await?;
+            self.routing.refresh().await?;
+        }
+        Ok(())
+    }
+
+    async fn await_transit(&mut self) -> Result<(), RouteError> {
+        let limit = self.routing.config.queue_timeout;
+        let deadline = *self.transit_deadline.get_or_insert_with(|| Instant::now() + seconds(limit));
+        self.slot = None;
+        if self.changes.wait(deadline).await {
+            Ok(())
+        } else {
+            Err(RouteError::WorkspaceInTransit { seconds: limit })
+        }
+    }
+
+    fn offline_deadline(&mut self) -> Instant {
+        *self.offline_deadline.get_or_insert_with(|| Instant::now() + self.demand.wait)
+    }
+
+    fn usage<'a>(&'a self, executor: &'a str, incarnation: &'a str, private: bool) -> WorkspaceUse<'a> {
+        let private = private && !self.demand.names_folder;
+        WorkspaceUse { conversation: self.conversation, target: &self.text, executor, incarnation, private }
+    }
+
+    fn word(&self, WorkspaceNotice { reason, lost }: WorkspaceNotice, executor: &str) -> String {
+        if !lost {
+            return format!("{reason}. What is on \"{executor}\" is a copy from before the move.");
+        }
+        let place = if self.fresh { "a fresh workspace" } else { "its other workspace" };
+        format!(
+            "{reason}. The conversation goes on in {place} on \"{executor}\", without those files and processes."
+        )
     }
 }
 
 pub(super) fn replaced(executor: &str) -> String {
     format!("Executor \"{executor}\" was replaced, and this conversation's workspace was lost with it")
-}
-
-fn notice_text(reason: &str, executor: &str, fresh: bool) -> String {
-    let place = if fresh { "a fresh workspace" } else { "its other workspace" };
-    format!(
-        "{reason}. The conversation goes on in {place} on \"{executor}\", without those files and processes."
-    )
 }

@@ -21,6 +21,18 @@ pub(super) async fn find(link: &Link, workspace: &Workspace) -> Result<FindWorks
     Ok(unstalled(FilesClient::new(link.channel()).find_workspace(name(workspace))).await?.into_inner())
 }
 
+/// Whether it holds no file or folder, and nothing runs in it.
+pub(super) async fn is_vacant(link: &Link, workspace: &Workspace) -> Result<bool, Status> {
+    if find(link, workspace).await?.in_use {
+        return Ok(false);
+    }
+    let mut parts =
+        unstalled(FilesClient::new(link.channel()).export_workspace(name(workspace))).await?.into_inner();
+    // The first part is the name.
+    unstalled(parts.message()).await?;
+    Ok(matches!(unstalled(parts.message()).await?.and_then(|part| part.part), Some(Part::Sha256(_))))
+}
+
 pub(super) async fn remove(link: &Link, workspace: &Workspace) -> Result<(), Status> {
     unstalled(FilesClient::new(link.channel()).remove_workspace(name(workspace))).await.map(drop)
 }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
 use super::config::seconds;
 use super::{RouteError, Routing};
@@ -15,6 +15,7 @@ pub(super) const BATCH: i64 = 32;
 pub(super) const PARALLEL: usize = 4;
 
 const WHILE_DRAINING: Duration = Duration::from_millis(500);
+const AFTER_FAILURE: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 impl Routing {
@@ -30,21 +31,25 @@ impl Routing {
                 next_sweep = Instant::now() + pause;
             }
             match self.pass(sweep).await {
-                Ok(()) => {}
+                Ok(0) => {}
+                // Whatever failed is likely to fail again, and each try keeps a conversation waiting.
+                Ok(_) => sleep(AFTER_FAILURE).await,
                 Err(error) if self.store.is_healthy() => {
-                    tracing::warn!(%error, "could not tend the workspaces")
+                    tracing::warn!(%error, "could not tend the workspaces");
+                    sleep(AFTER_FAILURE).await;
+                    continue;
                 }
-                Err(_) => self.store.until_healthy().await,
+                Err(_) => {
+                    self.store.until_healthy().await;
+                    continue;
+                }
             }
             changes.wait_until(if draining { Instant::now() + WHILE_DRAINING } else { next_sweep }).await;
         }
     }
 
-    async fn pass(&self, sweep: bool) -> Result<(), RouteError> {
-        // Nothing of this replica's is under way between passes, so what it still holds has failed.
-        if self.store.release_workspaces().await? > 0 {
-            self.announce();
-        }
+    /// Returns how many moves and removals were left unfinished, by this pass or by a dead replica.
+    async fn pass(&self, sweep: bool) -> Result<u64, RouteError> {
         for name in &self.view().draining {
             self.advance_drain(name).await?;
         }
@@ -52,6 +57,12 @@ impl Routing {
             self.expire_members().await?;
             self.expire_workspaces().await?;
         }
-        self.remove_workspaces().await
+        self.remove_workspaces().await?;
+        // Nothing of this replica's is under way now, so what it still holds has failed.
+        let released = self.store.release_workspaces().await?;
+        if released > 0 {
+            self.announce();
+        }
+        Ok(released)
     }
 }

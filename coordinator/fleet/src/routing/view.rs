@@ -1,6 +1,7 @@
 //! The fleet as routing sees it at one moment, and what a target means in it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -31,6 +32,15 @@ pub(super) struct View {
     pub executors: BTreeMap<String, Executor>,
     pub draining: BTreeSet<String>,
     pub roster: Arc<Roster>,
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Name(name) => name.fmt(f),
+            Self::Selector(selector) => selector.fmt(f),
+        }
+    }
 }
 
 impl Executor {
