@@ -3,7 +3,7 @@
 read -r _
 
 marked() {
-    for pid in $(grep -ls "^Max file locks  *$1 " /proc/[0-9]*/limits | cut -d/ -f3); do
+    grep -ls "^Max file locks  *$1 " /proc/[0-9]*/limits | cut -d/ -f3 | while read -r pid; do
         grep -qs '^State:.[^ZX]' "/proc/$pid/status" && echo "$pid"
     done
 }

@@ -35,6 +35,7 @@ async fn fixes_the_project(api: Api) -> Result<()> {
             "--temp",
             "0",
         ])
+        .envs(std::env::vars().filter(|(name, _)| name.starts_with("LLAMA_ARG_")))
         .spawn("llama")?;
     let server = Client::new(format!("http://127.0.0.1:{port}"), "")?;
     llama.until("load its model", || async { server.get("/health").await.is_ok() }).await?;
