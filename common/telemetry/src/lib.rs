@@ -3,8 +3,10 @@
 use std::io::IsTerminal;
 
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::filter::{ParseError, Targets};
-use tracing_subscriber::prelude::*;
+use tracing_subscriber::{
+    filter::{ParseError, Targets},
+    prelude::*,
+};
 
 /// The variable that chooses what is logged, such as `debug` or `info,longarm_fleet=trace`.
 pub const FILTER_VARIABLE: &str = "LONGARM_LOG";
@@ -33,7 +35,11 @@ fn filter(text: &str) -> Result<Targets, ParseError> {
 
 /// A bare level applies to longarm alone: at `debug`, libraries print requests with their credentials.
 fn longarm_at(level: LevelFilter) -> Targets {
-    Targets::new().with_default(level.min(LevelFilter::WARN)).with_target("longarm", level)
+    Targets::new()
+        .with_default(level.min(LevelFilter::WARN))
+        // It warns twice for each connection that an outage closes, which the store reports once.
+        .with_target("deadpool", level.min(LevelFilter::ERROR))
+        .with_target("longarm", level)
 }
 
 #[cfg(test)]

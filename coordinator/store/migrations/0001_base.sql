@@ -4,8 +4,6 @@ CREATE TABLE replicas (
     id           uuid PRIMARY KEY,
     -- The place that the process occupies. A newcomer in the same seat is its restart.
     seat         text NOT NULL,
-    -- Where peers reach it.
-    address      text,
     version      text NOT NULL,
     started_at   timestamptz NOT NULL DEFAULT now(),
     heartbeat_at timestamptz NOT NULL DEFAULT now()
@@ -13,7 +11,7 @@ CREATE TABLE replicas (
 
 -- Death is the deletion of a row, not the age of a heartbeat: after an outage of the database every
 -- heartbeat is old, and no replica has died.
-CREATE VIEW live_replicas AS SELECT id, address, version, started_at FROM replicas;
+CREATE VIEW live_replicas AS SELECT id, version, started_at FROM replicas;
 
 -- A known text sealed under the secret key, which tells a right key from a wrong one.
 CREATE TABLE key_check (

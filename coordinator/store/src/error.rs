@@ -1,7 +1,6 @@
 //! What can go wrong in the store, sorted by what the caller does next.
 
-use std::error::Error;
-use std::io;
+use std::{error::Error, io};
 
 use tokio_postgres::error::SqlState;
 
@@ -87,10 +86,11 @@ impl StoreError {
 
 fn is_transient(error: &tokio_postgres::Error) -> bool {
     match error.code().map(SqlState::code) {
-        // Connection, deadlock, resources, shutdown, I/O; then a demoted primary and a transaction left idle.
+        // Connection, deadlock, resources, shutdown, I/O; then a demoted primary, a transaction left
+        // idle, and a statement's name that another client of a pooler left behind.
         Some(code) => {
             ["08", "40", "53", "57", "58"].iter().any(|class| code.starts_with(class))
-                || matches!(code, "25006" | "25P03")
+                || matches!(code, "25006" | "25P03" | "42P05")
         }
         None => {
             let io = error.source().and_then(|source| source.downcast_ref::<io::Error>());

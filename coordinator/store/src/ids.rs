@@ -71,7 +71,6 @@ macro_rules! id {
         }
     };
 }
-#[allow(unused_imports, reason = "for ids that belong to one module")]
 pub(crate) use id;
 
 id!(

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use crate::StoreError;
-use crate::connect::Database;
+use crate::{
+    StoreError,
+    connect::{Database, Limit},
+};
 
 /// In order. A released migration is never edited.
 const MIGRATIONS: &[(i32, &str)] = &[
@@ -31,7 +33,7 @@ pub(crate) async fn run(database: &Database) -> Result<(), StoreError> {
 }
 
 async fn apply(database: &Database, migrations: &[(i32, &str)]) -> Result<(), StoreError> {
-    let connection = database.connection("migrate the schema").await?.with_limit(LIMIT);
+    let connection = database.connection("migrate the schema").await?.with_limit(Limit::fixed(LIMIT));
     connection.begin().await?;
     let encoding: String =
         connection.query_one("SELECT current_setting('server_encoding')", &[]).await?.get(0);
@@ -62,8 +64,10 @@ mod tests {
     use futures_util::future::try_join_all;
 
     use super::*;
-    use crate::testing::{TestDb, empty_database};
-    use crate::{DatabaseSettings, Store};
+    use crate::{
+        DatabaseSettings, Store,
+        testing::{TestDb, empty_database},
+    };
 
     #[test]
     fn migrations_are_in_order() {

@@ -2,19 +2,25 @@
 //!
 //! Only progress depends on these timings. Safety comes from the epoch that fences each write.
 
-use std::collections::BTreeSet;
-use std::convert::Infallible;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::{
+    collections::BTreeSet,
+    convert::Infallible,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
 
 use jiff::Timestamp;
-use tokio::sync::watch;
-use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep};
+use tokio::{
+    sync::watch,
+    task::JoinSet,
+    time::{Instant, sleep},
+};
 
-use crate::connect::Database;
-use crate::sql::time;
-use crate::{ReplicaId, Signal, Store, StoreError};
+use crate::{
+    ReplicaId, Signal, Store, StoreError,
+    connect::{Database, Limit},
+    sql::time,
+};
 
 const BEAT: Duration = Duration::from_secs(1);
 /// A beat that takes longer than this has failed.
@@ -27,8 +33,6 @@ const GRACE: Duration = Duration::from_secs(5);
 #[derive(Clone, Debug)]
 pub struct Replica {
     pub id: ReplicaId,
-    /// Where peers reach it.
-    pub address: Option<String>,
     pub version: String,
     pub started_at: Timestamp,
 }
@@ -73,7 +77,7 @@ impl Membership {
 impl Store {
     /// Becomes a live replica. `seat` names the place that this process alone occupies, so an earlier
     /// replica in that seat has ended, and is retired without waiting for its silence.
-    pub async fn join(&self, seat: &str, address: Option<&str>) -> Result<Membership, StoreError> {
+    pub async fn join(&self, seat: &str) -> Result<Membership, StoreError> {
         const RETIRE: &str = "DELETE FROM replicas WHERE seat = $1 AND id <> $2 RETURNING id";
         let mut tasks = JoinSet::new();
         if let Some(url) = self.listen_url() {
@@ -82,14 +86,11 @@ impl Store {
         for row in self.query("retire this replica's predecessor", RETIRE, &[&seat, &self.replica()]).await? {
             self.bus().tell_peers_gone(row.get(0));
         }
-        let heart = Heart {
-            store: self.clone(),
-            database: self.database().reserved(BEAT_LIMIT)?,
-            seat: seat.to_owned(),
-            address: address.map(str::to_owned),
-        };
+        let mut heart =
+            Heart { store: self.clone(), database: self.database().clone(), seat: seat.to_owned() };
         heart.register().await?;
         heart.beat().await?;
+        heart.database = self.database().reserved(Limit::fixed(BEAT_LIMIT))?;
         tasks.spawn(heart.keep_beating());
         tasks.spawn(self.clone().keep_publishing());
         Ok(Membership { store: self.clone(), tasks })
@@ -97,16 +98,11 @@ impl Store {
 
     /// Oldest first.
     pub async fn live_replicas(&self) -> Result<Vec<Replica>, StoreError> {
-        const SQL: &str = "SELECT id, address, version, started_at FROM live_replicas ORDER BY id";
+        const SQL: &str = "SELECT id, version, started_at FROM live_replicas ORDER BY id";
         let rows = self.query("list the replicas", SQL, &[]).await?;
         Ok(rows
             .iter()
-            .map(|row| Replica {
-                id: row.get(0),
-                address: row.get(1),
-                version: row.get(2),
-                started_at: time(row.get(3)),
-            })
+            .map(|row| Replica { id: row.get(0), version: row.get(1), started_at: time(row.get(2)) })
             .collect())
     }
 
@@ -138,7 +134,6 @@ struct Heart {
     /// A connection of its own: a busy pool must not look like death.
     database: Database,
     seat: String,
-    address: Option<String>,
 }
 
 impl Heart {
@@ -180,11 +175,11 @@ impl Heart {
 
     async fn register(&self) -> Result<(), StoreError> {
         const SQL: &str = "
-            INSERT INTO replicas (id, seat, address, version) VALUES ($1, $2, $3, $4)
+            INSERT INTO replicas (id, seat, version) VALUES ($1, $2, $3)
             ON CONFLICT (id) DO UPDATE SET heartbeat_at = now()";
-        let connection = self.store.database().connection("register this replica").await?;
+        let connection = self.database.connection("register this replica").await?;
         let version = env!("CARGO_PKG_VERSION");
-        connection.execute(SQL, &[&self.store.replica(), &self.seat, &self.address, &version]).await.map(drop)
+        connection.execute(SQL, &[&self.store.replica(), &self.seat, &version]).await.map(drop)
     }
 
     /// Returns whether some peer has been silent for too long.

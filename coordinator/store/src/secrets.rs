@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use longarm_config::Secret;
 
-use crate::sql::{Row, time};
-use crate::{Store, StoreError, Vault};
+use crate::{
+    Store, StoreError, Vault,
+    sql::{Row, time},
+};
 
 #[derive(Clone, Debug)]
 pub struct SecretInfo {

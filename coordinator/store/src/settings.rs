@@ -1,8 +1,10 @@
 //! The `database` block of `longarm.yaml`.
 
-use std::num::{NonZeroU16, NonZeroU32};
-use std::path::PathBuf;
-use std::time::Duration;
+use std::{
+    num::{NonZeroU16, NonZeroU32},
+    path::PathBuf,
+    time::Duration,
+};
 
 use longarm_config::Secret;
 use schemars::JsonSchema;

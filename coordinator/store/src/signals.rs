@@ -3,15 +3,21 @@
 //! A signal reaches this process at once. It reaches peers through `NOTIFY`, sent in the background,
 //! which keeps the server's global notification lock out of the transactions that do real work.
 
-use std::convert::Infallible;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::{
+    convert::Infallible,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
 
-use tokio::sync::{Notify, broadcast};
-use tokio::time::{sleep, timeout};
+use tokio::{
+    sync::{Notify, broadcast},
+    time::{sleep, timeout},
+};
 
-use crate::connect::{DatabaseUrl, Session};
-use crate::{ReplicaId, Store, StoreError};
+use crate::{
+    ReplicaId, Store, StoreError,
+    connect::{DatabaseUrl, Session},
+};
 
 /// How far a receiver, or the sending to peers, may fall behind before `Missed` replaces what is queued.
 const BACKLOG: usize = 4096;
@@ -31,7 +37,8 @@ pub enum Signal {
     Message { topic: Arc<str>, payload: Arc<str>, sender: ReplicaId },
     /// Signals may have been lost. Read again whatever they would have announced.
     Missed,
-    /// That replica died or retired, and its work is free to adopt.
+    /// That replica died or retired, and its work is free to adopt. It may repeat, or be out of
+    /// date: `live_replicas` has the last word.
     ReplicaGone(ReplicaId),
     /// This replica had been declared dead and is back. Peers may have taken its work.
     Rejoined,

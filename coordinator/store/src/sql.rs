@@ -5,9 +5,8 @@ use std::time::SystemTime;
 use jiff::Timestamp;
 pub(crate) use tokio_postgres::Row;
 
-use crate::connect::Connection;
 pub(crate) use crate::connect::Params;
-use crate::{Store, StoreError};
+use crate::{Store, StoreError, connect::Connection};
 
 impl Store {
     pub(crate) async fn query(
@@ -80,8 +79,10 @@ pub(crate) fn time(time: SystemTime) -> Timestamp {
 mod tests {
     use std::num::NonZeroU32;
 
-    use crate::testing::{TestDb, empty_database};
-    use crate::{DatabaseSettings, Store};
+    use crate::{
+        DatabaseSettings, Store,
+        testing::{TestDb, empty_database},
+    };
 
     const INSERT: &str = "INSERT INTO secrets (name, sealed) VALUES ('a', '')";
 

@@ -1,12 +1,13 @@
 //! The store's handle, and the state that its clones share.
 
-use std::fmt;
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
-use crate::connect::{Database, DatabaseUrl};
-use crate::replicas::Standing;
-use crate::signals::Bus;
-use crate::{DatabaseSettings, ReplicaId, StoreError};
+use crate::{
+    DatabaseSettings, ReplicaId, StoreError,
+    connect::{Database, DatabaseUrl},
+    replicas::Standing,
+    signals::Bus,
+};
 
 /// One replica's way to the database. Clones are cheap and share a pool.
 #[derive(Clone)]

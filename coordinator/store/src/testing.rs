@@ -2,15 +2,19 @@
 //!
 //! Everything here panics on failure, as a test should.
 
-use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
-use std::time::Duration;
+use std::{
+    process::{Child, Command, Stdio},
+    sync::LazyLock,
+    time::Duration,
+};
 
 use uuid::Uuid;
 
-use crate::connect::Session;
-use crate::embedded::{Cluster, Programs};
-use crate::{DatabaseSettings, DatabaseUrl, Membership, Signal, Signals, Store, Vault};
+use crate::{
+    DatabaseSettings, DatabaseUrl, Membership, Signal, Signals, Store, Vault,
+    connect::{Limit, Session},
+    embedded::{Cluster, Programs},
+};
 
 /// Long enough for a machine that is busy compiling.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -47,7 +51,7 @@ impl TestDb {
     async fn join(url: DatabaseUrl) -> Self {
         let store = connect(&url).await;
         let vault = store.open_vault(&"5e".repeat(32).parse().expect("a key")).await.expect("the vault");
-        let membership = store.join(&store.replica().to_string(), None).await.expect("joining");
+        let membership = store.join(&store.replica().to_string()).await.expect("joining");
         Self { store, vault, url, membership }
     }
 }
@@ -70,7 +74,7 @@ pub async fn empty_database() -> DatabaseUrl {
     static SERVER: LazyLock<Server> = LazyLock::new(Server::start);
     let url = tokio::task::spawn_blocking(|| SERVER.url.clone()).await.expect("starting PostgreSQL");
     let name = format!("test_{}", Uuid::now_v7().simple());
-    let session = Session::open(&url, PATIENCE).await.expect("connecting");
+    let session = Session::open(&url, Limit::fixed(PATIENCE)).await.expect("connecting");
     session.run(&format!("CREATE DATABASE {name}")).await.expect("creating a database");
     url.with_database(&name)
 }

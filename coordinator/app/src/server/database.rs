@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use longarm_store::embedded::Embedded;
-use longarm_store::{DatabaseSettings, DatabaseUrl, Store, StoreError};
+use longarm_store::{DatabaseSettings, DatabaseUrl, Store, StoreError, embedded::Embedded};
 use tokio::time::{Instant, sleep};
 
 use super::home::Home;

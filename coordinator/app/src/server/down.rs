@@ -1,7 +1,6 @@
 //! `longarm down`: stops the home folder's server and its embedded database.
 
-use std::process::ExitCode;
-use std::time::Duration;
+use std::{process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use rustix::process::{Signal, kill_process};

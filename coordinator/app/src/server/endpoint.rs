@@ -4,9 +4,11 @@ use anyhow::{Result, anyhow, bail};
 use longarm_config::Secret;
 use reqwest::Url;
 
-use super::home::{Home, Record, variable};
-use super::launch;
-use super::serve::Started;
+use super::{
+    home::{Home, Record, variable},
+    launch,
+    serve::Started,
+};
 use crate::terminal;
 
 pub struct Endpoint {

@@ -1,9 +1,11 @@
 //! The coordinator's home folder: its credentials, and the lock and record of the server that runs in it.
 
-use std::fs::{self, File, TryLockError};
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::{
+    fs::{self, File, TryLockError},
+    io::ErrorKind,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
 
 use anyhow::{Result, anyhow, ensure};
 use longarm_config::{Secret, Source};
@@ -53,7 +55,11 @@ pub enum State {
 
 impl Home {
     pub fn locate() -> Result<Self> {
-        Ok(Self(longarm_config::coordinator_home()?))
+        let home = Self(longarm_config::coordinator_home()?);
+        if home.0.is_file() {
+            return Err(home.unusable(&ErrorKind::NotADirectory.into()));
+        }
+        Ok(home)
     }
 
     pub fn path(&self) -> &Path {

@@ -1,17 +1,19 @@
 //! Starts the home folder's server in the background, once, however many clients ask at the same time.
 
-use std::process::Stdio;
-use std::time::Duration;
+use std::{process::Stdio, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
-use tokio::process::Command;
-use tokio::time::{Instant, sleep};
+use tokio::{
+    process::Command,
+    time::{Instant, sleep},
+};
 
-use super::home::{Home, POLL, Record, State};
-use super::logs;
-use super::serve::Started;
-use crate::config::Config;
-use crate::terminal;
+use super::{
+    home::{Home, POLL, Record, State},
+    logs,
+    serve::Started,
+};
+use crate::{config::Config, terminal};
 
 /// Covers a download of PostgreSQL by another client, and its recovery after a crash.
 const PATIENCE: Duration = Duration::from_secs(600);

@@ -1,7 +1,9 @@
 //! Opens the coordinator's ports, and explains when it cannot.
 
-use std::io::ErrorKind;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::{
+    io::ErrorKind,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+};
 
 use anyhow::{Result, bail};
 use ring::digest::{SHA256, digest};

@@ -1,13 +1,14 @@
 //! The local executor: a child process that joins like any other, and is started again if it dies.
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use longarm_executor::{ExecutorConfig, LocalChild, LocalExecutor};
 use longarm_fleet::Fleet;
-use tokio::task::JoinHandle;
-use tokio::time::{Instant, sleep};
+use tokio::{
+    task::JoinHandle,
+    time::{Instant, sleep},
+};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::home::Home;

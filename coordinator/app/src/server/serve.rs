@@ -1,17 +1,20 @@
 //! `longarm serve`: the coordinator's life, from taking the home folder to handing its work over.
 
-use std::process::ExitCode;
-use std::time::Duration;
+use std::{process::ExitCode, time::Duration};
 
 use anyhow::{Result, anyhow, bail};
-use tokio::signal::unix::{SignalKind, signal};
-use tokio::time::{sleep, timeout};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    time::{sleep, timeout},
+};
 use tokio_util::sync::CancellationToken;
 
-use super::database::Database;
-use super::home::{Claim, Home, Record, State, variable};
-use super::services::{Inputs, Services};
-use super::{listen, logs};
+use super::{
+    database::Database,
+    home::{Claim, Home, Record, State, variable},
+    listen, logs,
+    services::{Inputs, Services},
+};
 use crate::config::Config;
 
 /// Stopping in good order is a courtesy to peers and clients: nothing is lost without it.
@@ -70,7 +73,10 @@ async fn serve(started: Started, stop: &CancellationToken) -> Result<()> {
     if started == Started::Directly {
         honour_hosting_variables(&mut config)?;
     }
-    let claim = claim(&home, &config, started).await?;
+    // A replica that keeps nothing in the home folder can share it with others, or have it read-only.
+    let needs_home =
+        config.database_url.is_none() || config.local_executor().is_some() || started != Started::Directly;
+    let claim = claim(&home, needs_home).await?;
     let inputs = Inputs::gather(&home, &config, claim.is_some(), started == Started::OnDemand).await?;
 
     if config.database_url.is_none() {
@@ -97,7 +103,7 @@ async fn serve(started: Started, stop: &CancellationToken) -> Result<()> {
         let outcome = tokio::select! {
             () = stop.cancelled() => Ok(()),
             error = services.failed() => Err(error),
-            error = keep_house(&home, claim.as_ref()) => Err(error),
+            error = keep_house(&home, claim.as_ref().filter(|_| needs_home)) => Err(error),
         };
         tracing::info!("stopping");
         claim.iter().for_each(Claim::withdraw);
@@ -127,10 +133,7 @@ fn honour_hosting_variables(config: &mut Config) -> Result<()> {
     Ok(())
 }
 
-/// A replica that keeps nothing in the home folder can share it with others, or have it read-only.
-async fn claim(home: &Home, config: &Config, started: Started) -> Result<Option<Claim>> {
-    let needed =
-        config.database_url.is_none() || config.local_executor().is_some() || started != Started::Directly;
+async fn claim(home: &Home, needed: bool) -> Result<Option<Claim>> {
     // A predecessor that is stopping is worth the wait.
     let patience = if needed && matches!(home.state(), Ok(State::Busy)) { 20 } else { 1 };
     match home.claim(Duration::from_secs(patience)).await {

@@ -11,12 +11,9 @@ use longarm_models::Models;
 use longarm_store::{Membership, SecretKey, Store};
 use longarm_tools::{Executors, Secrets};
 use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use super::home::Home;
-use super::listen;
-use super::local::Local;
+use super::{home::Home, listen, local::Local};
 use crate::config::Config;
 
 /// Everything that can be found wrong without a database, which is slower to start.
@@ -78,7 +75,7 @@ impl Services {
         let Inputs { http, executors, token, key, models, masked, seat } = inputs;
         let address = http.local_addr()?;
         let vault = store.open_vault(&key).await?;
-        let membership = store.join(&seat, None).await?;
+        let membership = store.join(&seat).await?;
         let listen = Listen { executors, http: Some(address) };
         let fleet = Fleet::start(config.fleet.clone(), listen, store.clone(), &vault).await?;
         let router = Router::start(

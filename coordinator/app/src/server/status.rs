@@ -1,7 +1,6 @@
 //! `longarm status`: whether the coordinator runs and is ready. It starts nothing.
 
-use std::process::ExitCode;
-use std::time::Duration;
+use std::{process::ExitCode, time::Duration};
 
 use anyhow::Result;
 use longarm_api::wire::{Executors, Status};
@@ -9,10 +8,11 @@ use reqwest::Method;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::Endpoint;
-use super::home::{Home, Record, State};
-use crate::client::Client;
-use crate::terminal;
+use super::{
+    Endpoint,
+    home::{Home, Record, State},
+};
+use crate::{client::Client, terminal};
 
 /// Longer than the server waits for its database, so that it can say so itself.
 const PATIENCE: Duration = Duration::from_secs(20);

@@ -4,9 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::home::Home;
-use super::launch;
-use super::serve::Started;
+use super::{home::Home, launch, serve::Started};
 use crate::terminal;
 
 pub async fn run() -> Result<ExitCode> {

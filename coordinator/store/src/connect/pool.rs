@@ -1,17 +1,21 @@
 //! The pool, and statements with a deadline: a dead or partitioned server gives an error, never a hang.
 
-use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
 use deadpool_postgres::{Manager, Object, Pool, PoolError};
 use futures_util::FutureExt;
-use tokio::time::timeout;
-use tokio_postgres::Row;
-use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{
+    Row,
+    types::{ToSql, Type},
+};
 
-use super::DatabaseUrl;
+use super::{DatabaseUrl, Limit};
 use crate::{DatabaseSettings, StoreError};
 
 pub(crate) type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
@@ -29,7 +33,7 @@ type ParamTypes = Mutex<HashMap<&'static str, Arc<[Type]>>>;
 pub(crate) struct Database {
     url: Arc<DatabaseUrl>,
     pool: Pool,
-    limit: Duration,
+    limit: Limit,
     /// Present behind a pooler in transaction mode, where a prepared statement's name may mean another
     /// client's statement. Each is then sent whole, with the parameter types that are remembered here.
     unprepared: Option<Arc<ParamTypes>>,
@@ -37,7 +41,7 @@ pub(crate) struct Database {
 
 impl Database {
     pub(crate) async fn open(url: &DatabaseUrl, settings: &DatabaseSettings) -> Result<Self, StoreError> {
-        let limit = settings.timeout();
+        let limit = Limit::configured(settings.timeout());
         let unprepared = (!url.keeps_sessions(limit).await?).then(Arc::default);
         if unprepared.is_some() {
             tracing::info!("{url} acts as a pooler in transaction mode, so statements are not prepared");
@@ -47,7 +51,7 @@ impl Database {
     }
 
     /// One more connection with a limit of its own, for work that must not queue behind the rest.
-    pub(crate) fn reserved(&self, limit: Duration) -> Result<Self, StoreError> {
+    pub(crate) fn reserved(&self, limit: Limit) -> Result<Self, StoreError> {
         Ok(Self { pool: pool(&self.url, 1)?, limit, ..self.clone() })
     }
 
@@ -55,7 +59,7 @@ impl Database {
         self.unprepared.is_none()
     }
 
-    pub(crate) fn limit(&self) -> Duration {
+    pub(crate) fn limit(&self) -> Limit {
         self.limit
     }
 
@@ -65,13 +69,11 @@ impl Database {
     }
 
     pub(crate) async fn connection(&self, operation: &'static str) -> Result<Connection, StoreError> {
-        let client = match timeout(self.limit, self.pool.get()).await {
+        let client = match self.limit.on(operation, self.pool.get()).await {
             Ok(Ok(client)) => client,
             Ok(Err(PoolError::Backend(error))) => return Err(StoreError::of_connecting(operation, &error)),
             Ok(Err(error)) => return Err(StoreError::Unavailable { operation, cause: error.to_string() }),
-            Err(_) if self.pool.status().size < self.pool.status().max_size => {
-                return Err(no_answer(operation, self.limit));
-            }
+            Err(silence) if self.pool.status().size < self.pool.status().max_size => return Err(silence),
             Err(_) => {
                 let cause =
                     format!("all {} connections are busy: `database.pool_size`", self.pool.status().size);
@@ -88,11 +90,6 @@ fn pool(url: &DatabaseUrl, size: usize) -> Result<Pool, StoreError> {
     Pool::builder(manager).max_size(size).build().map_err(|error| StoreError::BadUrl(error.to_string()))
 }
 
-pub(super) fn no_answer(operation: &'static str, limit: Duration) -> StoreError {
-    let cause = format!("no answer in {} s: `database.timeout`", limit.as_secs());
-    StoreError::Unavailable { operation, cause }
-}
-
 /// A connection borrowed for one operation. It may be dropped at any point.
 pub(crate) struct Connection {
     client: Option<Object>,
@@ -104,7 +101,7 @@ pub(crate) struct Connection {
 
 impl Connection {
     /// Replaces the time that each statement may take.
-    pub(crate) fn with_limit(mut self, limit: Duration) -> Self {
+    pub(crate) fn with_limit(mut self, limit: Limit) -> Self {
         self.database.limit = limit;
         self
     }
@@ -200,11 +197,11 @@ impl Connection {
         &self,
         work: impl Future<Output = Result<T, tokio_postgres::Error>>,
     ) -> Result<T, StoreError> {
-        let result = match timeout(self.database.limit, work).await {
+        let result = match self.database.limit.on(self.operation, work).await {
             Ok(result) => result.map_err(|error| StoreError::of_statement(self.operation, error)),
-            Err(_) => {
+            Err(silence) => {
                 self.database.close_idle();
-                Err(no_answer(self.operation, self.database.limit))
+                Err(silence)
             }
         };
         if result.as_ref().is_err_and(StoreError::is_unavailable) {

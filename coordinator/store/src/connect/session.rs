@@ -1,16 +1,13 @@
 //! A connection outside the pool, which can receive notifications.
 
-use std::future::poll_fn;
-use std::time::Duration;
+use std::{future::poll_fn, time::Duration};
 
-use tokio::sync::mpsc;
-use tokio::time::timeout;
+use tokio::{sync::mpsc, time::timeout};
 use tokio_postgres::{AsyncMessage, Client, SimpleQueryMessage};
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
-use super::DatabaseUrl;
-use super::pool::no_answer;
+use super::{DatabaseUrl, Limit};
 use crate::StoreError;
 
 const OPERATION: &str = "open a session";
@@ -18,15 +15,15 @@ const OPERATION: &str = "open a session";
 pub(crate) struct Session {
     client: Client,
     notifications: mpsc::Receiver<String>,
-    limit: Duration,
+    limit: Limit,
     _driver: AbortOnDropHandle<()>,
 }
 
 impl Session {
-    pub(crate) async fn open(url: &DatabaseUrl, limit: Duration) -> Result<Self, StoreError> {
-        let (client, mut connection) = timeout(limit, url.config.connect(url.tls.clone()))
-            .await
-            .map_err(|_| no_answer(OPERATION, limit))?
+    pub(crate) async fn open(url: &DatabaseUrl, limit: Limit) -> Result<Self, StoreError> {
+        let (client, mut connection) = limit
+            .on(OPERATION, url.config.connect(url.tls.clone()))
+            .await?
             .map_err(|error| StoreError::of_connecting(OPERATION, &error))?;
         let (sender, notifications) = mpsc::channel(1024);
         let driver = tokio::spawn(async move {
@@ -41,9 +38,10 @@ impl Session {
 
     /// Runs SQL, and returns the first value of its answer as text.
     pub(crate) async fn run(&self, sql: &str) -> Result<Option<String>, StoreError> {
-        let messages = timeout(self.limit, self.client.simple_query(sql))
-            .await
-            .map_err(|_| no_answer(OPERATION, self.limit))?
+        let messages = self
+            .limit
+            .on(OPERATION, self.client.simple_query(sql))
+            .await?
             .map_err(|error| StoreError::of_statement(OPERATION, error))?;
         Ok(messages.iter().find_map(|message| match message {
             SimpleQueryMessage::Row(row) => row.get(0).map(str::to_owned),
@@ -59,14 +57,18 @@ impl Session {
 
 impl DatabaseUrl {
     /// Logs in and asks for the server's version. It changes nothing in the database.
-    pub async fn server_version(&self, limit: Duration) -> Result<String, StoreError> {
-        Ok(Session::open(self, limit).await?.run("SHOW server_version").await?.unwrap_or_default())
+    pub async fn server_version(&self, timeout: Duration) -> Result<String, StoreError> {
+        Ok(Session::open(self, Limit::configured(timeout))
+            .await?
+            .run("SHOW server_version")
+            .await?
+            .unwrap_or_default())
     }
 
     /// Whether a connection keeps its server process between transactions, which it does not behind a
     /// pooler in transaction mode. Only then does a notification reach a client that is idle. A slow
     /// server can make this a wrong `false`, which costs speed and nothing else.
-    pub(super) async fn keeps_sessions(&self, limit: Duration) -> Result<bool, StoreError> {
+    pub(super) async fn keeps_sessions(&self, limit: Limit) -> Result<bool, StoreError> {
         if self.is_embedded() {
             return Ok(true);
         }

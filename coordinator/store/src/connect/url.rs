@@ -1,14 +1,8 @@
 //! A `postgres://` URL, with the TLS parameters that libpq has and tokio-postgres lacks.
 
-use std::error::Error;
-use std::fmt;
-use std::fs::File;
-use std::path::Path;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{error::Error, fmt, fs::File, path::Path, sync::Arc, time::Duration};
 
-use tokio_postgres::Config;
-use tokio_postgres::config::Host;
+use tokio_postgres::{Config, config::Host};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::tls::TlsOptions;

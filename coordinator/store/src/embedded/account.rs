@@ -1,10 +1,11 @@
 //! The user that PostgreSQL runs as: the coordinator's own, unless that is root.
 
-use std::io;
-use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::Command;
+use std::{
+    io,
+    os::unix::{fs::MetadataExt, process::CommandExt},
+    path::Path,
+    process::Command,
+};
 
 use super::EmbeddedError;
 

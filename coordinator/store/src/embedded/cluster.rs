@@ -4,21 +4,29 @@
 //! whether any of them is alive, which a process id cannot. On Linux the server also reaches its files
 //! through that descriptor, so it needs no right to the folders above, and its socket's path is short.
 
-use std::fs::{self, File, TryLockError};
-use std::os::fd::{AsRawFd, RawFd};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
-use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::{
+    fs::{self, File, TryLockError},
+    os::{
+        fd::{AsRawFd, RawFd},
+        unix::{
+            fs::{OpenOptionsExt, PermissionsExt},
+            process::CommandExt,
+        },
+    },
+    path::{Path, PathBuf},
+    process::{Child, Command},
+    thread::sleep,
+    time::{Duration, Instant},
+};
 
 use longarm_config::Secret;
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::account::Account;
-use super::error::{Context, EmbeddedError};
-use super::programs::Programs;
+use super::{
+    account::Account,
+    error::{Context, EmbeddedError},
+    programs::Programs,
+};
 use crate::DatabaseUrl;
 
 /// Moves the folder from standard input to descriptor 9, where children inherit it too.
@@ -117,7 +125,9 @@ impl Cluster {
                 if !self.is_running()? {
                     return Ok(());
                 }
-                sent = sent || self.postmaster().is_some_and(|(pid, _)| kill_process(pid, signal).is_ok());
+                // If the folder was deleted, so was the file that names the process.
+                let pid = self.postmaster().map(|(pid, _)| pid).or(self.child.as_ref().map(Pid::from_child));
+                sent = sent || pid.is_some_and(|pid| kill_process(pid, signal).is_ok());
                 sleep(POLL);
             }
         }

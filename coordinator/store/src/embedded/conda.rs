@@ -1,9 +1,11 @@
 //! Unpacks a `.conda` package: a zip of two zstd-compressed tars, one of files and one about them.
 
-use std::fs;
-use std::io::{self, Cursor, Read};
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    io::{self, Cursor, Read},
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
 
 use ruzstd::decoding::StreamingDecoder;
 use serde::Deserialize;

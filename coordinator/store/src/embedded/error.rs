@@ -1,7 +1,9 @@
 //! Why the embedded PostgreSQL could not be installed or run.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum EmbeddedError {
@@ -24,7 +26,7 @@ pub enum EmbeddedError {
     VersionMissing(u32),
 
     #[error(
-        "`database.programs` is {}, which holds no `postgres` and `initdb` of version {wanted}", folder.display()
+        "`database.programs` is {}, which holds no `postgres` and `initdb` of version {wanted} that the database's user can run", folder.display()
     )]
     WrongPrograms { folder: PathBuf, wanted: String },
 

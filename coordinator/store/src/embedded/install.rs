@@ -1,18 +1,22 @@
 //! Installs PostgreSQL from pinned conda-forge packages, where the system has none.
 
-use std::fs::{self, File};
-use std::io;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::{
+    fs::{self, File},
+    io,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use longarm_http::Retry;
 use ring::digest::{SHA256, digest};
 
-use super::error::{Context, EmbeddedError};
-use super::{blocking, conda};
+use super::{
+    blocking, conda,
+    error::{Context, EmbeddedError},
+};
 
 /// The major version in the lists of packages.
 pub(super) const MAJOR: u32 = 18;
@@ -180,8 +184,10 @@ async fn unless_stalled<T>(step: impl Future<Output = reqwest::Result<T>>) -> Re
 
 #[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]
 mod tests {
-    use tokio::io::{AsyncReadExt, AsyncWriteExt};
-    use tokio::net::TcpListener;
+    use tokio::{
+        io::{AsyncReadExt, AsyncWriteExt},
+        net::TcpListener,
+    };
     use tokio_util::task::AbortOnDropHandle;
 
     use super::*;

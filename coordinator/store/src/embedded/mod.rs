@@ -7,8 +7,10 @@ mod error;
 mod install;
 mod programs;
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 pub(crate) use cluster::Cluster;
 pub use error::EmbeddedError;

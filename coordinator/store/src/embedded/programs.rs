@@ -1,7 +1,9 @@
 //! Finds PostgreSQL's programs. Everything here blocks.
 
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::{
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
 
 use super::account::Account;
 

@@ -36,8 +36,8 @@ async fn a_silent_replica_is_declared_dead_but_not_by_one_that_just_arrived() {
 async fn a_restart_retires_its_predecessor_at_once() {
     let db = TestDb::new().await;
     let (old, new) = (db.unjoined().await, db.unjoined().await);
-    drop(old.join("seat", None).await.unwrap());
-    let _membership = new.join("seat", Some("host:1")).await.unwrap();
+    drop(old.join("seat").await.unwrap());
+    let _membership = new.join("seat").await.unwrap();
     assert_eq!(live(&db.store).await, [db.store.replica(), new.replica()]);
 }
 

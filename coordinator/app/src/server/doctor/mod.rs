@@ -12,11 +12,13 @@ use longarm_models::{ModelError, Models};
 use longarm_store::{DatabaseUrl, embedded};
 
 use self::report::Report;
-use super::home::Home;
-use super::status::{Target, get_once};
-use super::{Endpoint, launch, listen};
-use crate::client::Client;
-use crate::config::Config;
+use super::{
+    Endpoint,
+    home::Home,
+    launch, listen,
+    status::{Target, get_once},
+};
+use crate::{client::Client, config::Config};
 
 pub async fn run(as_json: bool) -> Result<ExitCode> {
     let (home, mut report) = (Home::locate()?, Report::default());
