@@ -1,8 +1,10 @@
 //! Whole-system tests on the real binaries: one program, with a module for each subject.
 
 mod connecting;
+mod database;
 mod faults;
 mod files;
+mod lifecycle;
 mod main_job;
 mod pools;
 mod providers;
