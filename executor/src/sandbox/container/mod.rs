@@ -1,28 +1,26 @@
 //! A container for each workspace, through the Docker API.
 //!
-//! The workspace is mounted at its own path, so file tools and commands see the same files. The engine
-//! is the only record of which containers exist: their names follow from their settings.
+//! The workspace is mounted at its own path, so file tools and commands see the same files. A container's
+//! name follows from its settings. The engine is never asked for a container's state, since Podman
+//! reports states that the Docker API does not have: starting one tells all that is needed.
 
 mod config;
 mod relay;
 mod spec;
 mod status;
 
-use std::collections::HashMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bollard::Docker;
 use bollard::errors::Error;
-use bollard::models::ContainerSummaryStateEnum;
-use bollard::query_parameters::{
-    CreateContainerOptions, CreateImageOptions, ListContainersOptions, RemoveContainerOptions,
-};
+use bollard::query_parameters::{CreateContainerOptions, CreateImageOptions, RemoveContainerOptions};
 pub use config::{ContainerConfig, Isolation};
 use futures_util::TryStreamExt;
 pub(super) use relay::Target;
 pub use relay::relay_main;
-use spec::{EXECUTOR_LABEL, Template, WORKSPACE_LABEL};
+use spec::Template;
 use tokio::sync::Mutex;
 
 use super::entry::Way;
@@ -30,16 +28,17 @@ use super::{Cell, Entry, SandboxError, Scratch, Site, blocking};
 
 const REQUEST_TIMEOUT_SECONDS: u64 = 120;
 
-/// Docker 20.10 and every Podman that has the API speak it, and current Docker speaks 1.44 and later.
-/// The version that is used is the lower of this and the engine's own.
+/// The oldest that current Docker speaks. An older engine's own version is used instead.
 const API: &bollard::ClientVersion = &bollard::ClientVersion { major_version: 1, minor_version: 44 };
 
 pub(super) struct Containers {
     engine: Docker,
     socket: PathBuf,
     template: Template,
-    /// Held while a container is made or started, so that two first commands do not both do it.
-    starting: Mutex<()>,
+    /// Holds a file for each container that may exist, which names its workspace.
+    records: PathBuf,
+    /// Held while a container is made, so that two first commands do not both make it.
+    making: Mutex<()>,
 }
 
 impl Containers {
@@ -60,83 +59,86 @@ impl Containers {
             let pull = engine.create_image(Some(options), None, None).try_for_each(async |_| Ok(()));
             pull.await.map_err(failed(&format!("pull {image}")))?;
         }
-        let template = Template::new(site, config, rootless);
-        let containers = Self { engine, socket, template, starting: Mutex::new(()) };
-        containers
-            .remove(|workspace, name, running| !running && !containers.is_current(workspace, name))
-            .await;
+        let records = site.scratch_root.with_file_name("containers");
+        let template = Template::new(Arc::clone(&site), config, rootless);
+        let containers = Self { engine, socket, template: template.clone(), records, making: Mutex::new(()) };
+        blocking(move || {
+            Scratch::sweep(&site.scratch_root, &[]);
+            Ok(())
+        })
+        .await?;
+        // One that still runs a command stays until a later start.
+        let is_outdated = move |workspace: &Path, name: &str| {
+            [false, true].iter().all(|read_only| template.fill(workspace, *read_only).0 != name)
+        };
+        containers.remove(is_outdated, false).await;
         Ok(containers)
     }
 
-    fn is_current(&self, workspace: &Path, name: &str) -> bool {
-        workspace.exists()
-            && [false, true].iter().any(|read_only| self.template.fill(workspace, *read_only).0 == name)
-    }
-
     pub async fn prepare(&self, workspace: &Path, read_only: bool) -> Result<Arc<Cell>, SandboxError> {
-        let (template, folder) = (self.template.clone(), workspace.to_owned());
+        let (template, folder, records) = (self.template.clone(), workspace.to_owned(), self.records.clone());
         let (name, body) = blocking(move || {
             template.make_room(&folder)?;
-            Ok(template.fill(&folder, read_only))
+            let (name, body) = template.fill(&folder, read_only);
+            fs::create_dir_all(&records)
+                .and_then(|()| fs::write(records.join(&name), folder.as_os_str().as_encoded_bytes()))
+                .map_err(SandboxError::at(format!("record its container in {records:?}")))?;
+            Ok((name, body))
         })
         .await?;
 
-        if self.is_running(&name).await? != Some(true) {
-            let _alone = self.starting.lock().await;
+        let start = async || self.engine.start_container(&name, None).await;
+        if start().await.is_err() {
+            let _alone = self.making.lock().await;
             let failed = |step| failure(&self.socket, format!("{step} the workspace's container"));
-            if self.is_running(&name).await?.is_none() {
+            let mut started = start().await;
+            if is_missing(&started) {
                 let options = CreateContainerOptions { name: Some(name.clone()), ..Default::default() };
                 self.engine.create_container(Some(options), body).await.map_err(failed("make"))?;
+                started = start().await;
             }
-            self.engine.start_container(&name, None).await.map_err(failed("start"))?;
+            started.map_err(failed("start"))?;
         }
 
-        let cache = Path::new(spec::CACHE);
-        let mut variables = Scratch::variables(Path::new("/tmp"), cache);
+        let mut variables = Scratch::variables(Path::new("/tmp"), Path::new(spec::CACHE));
         variables.insert("HOME".into(), spec::CACHE.into());
         let way = Way::Container(Target { socket: self.socket.clone(), container: name });
         Ok(Arc::new(Cell { entry: Entry { variables, way }, fds: Vec::new() }))
     }
 
-    /// `None` if there is no such container.
-    async fn is_running(&self, name: &str) -> Result<Option<bool>, SandboxError> {
-        match self.engine.inspect_container(name, None).await {
-            Ok(found) => Ok(Some(found.state.and_then(|state| state.running).unwrap_or(false))),
-            Err(Error::DockerResponseServerError { status_code: 404, .. }) => Ok(None),
-            Err(error) => Err(failure(&self.socket, "find the workspace's container".into())(error)),
-        }
-    }
-
     pub async fn forget(&self, gone: &Path) {
-        self.remove(|workspace, _, _| workspace == gone).await;
+        let gone = gone.to_owned();
+        self.remove(move |workspace, _| workspace == gone, true).await;
     }
 
-    /// Removes those of this executor's containers that `unwanted` picks by workspace, name and whether
-    /// they run. What cannot be removed now is tried again at the next start.
-    async fn remove(&self, unwanted: impl Fn(&Path, &str, bool) -> bool) {
-        let filters = HashMap::from([(
-            "label".to_owned(),
-            vec![format!("{EXECUTOR_LABEL}={}", self.template.owner())],
-        )]);
-        let options = ListContainersOptions { all: true, filters: Some(filters), ..Default::default() };
-        let removal = async {
-            for found in self.engine.list_containers(Some(options)).await? {
-                let running = found.state == Some(ContainerSummaryStateEnum::RUNNING);
-                let name = found.names.iter().flatten().next().map(|name| name.trim_start_matches('/'));
-                let workspace = found.labels.as_ref().and_then(|labels| labels.get(WORKSPACE_LABEL));
-                if let Some((name, workspace)) = name.zip(workspace)
-                    && unwanted(Path::new(workspace), name, running)
-                {
-                    let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };
-                    self.engine.remove_container(name, Some(options)).await?;
+    /// Removes the containers that `unwanted` picks by workspace and name, and with `force` also those
+    /// that run. What cannot be removed now is tried again at the next start.
+    async fn remove(&self, unwanted: impl Fn(&Path, &str) -> bool + Send + 'static, force: bool) {
+        let records = self.records.clone();
+        let names = blocking(move || {
+            let names = fs::read_dir(&records).into_iter().flatten();
+            let names = names.filter_map(|record| record.ok()?.file_name().into_string().ok());
+            let picked = |name: &String| {
+                fs::read_to_string(records.join(name))
+                    .is_ok_and(|workspace| unwanted(workspace.as_ref(), name))
+            };
+            Ok(names.filter(picked).collect::<Vec<_>>())
+        });
+        for name in names.await.unwrap_or_default() {
+            let options = RemoveContainerOptions { force, v: true, ..Default::default() };
+            let removed = self.engine.remove_container(&name, Some(options)).await;
+            match &removed {
+                Err(error) if !is_missing(&removed) => {
+                    tracing::info!("the container {name} stays for now: {error}")
                 }
+                _ => drop(tokio::fs::remove_file(self.records.join(name)).await),
             }
-            Ok::<_, Error>(())
-        };
-        if let Err(error) = removal.await {
-            tracing::warn!(%error, "could not remove a container that is no longer needed");
         }
     }
+}
+
+fn is_missing(outcome: &Result<(), Error>) -> bool {
+    matches!(outcome, Err(Error::DockerResponseServerError { status_code: 404, .. }))
 }
 
 async fn connect(socket: &Path) -> Result<Docker, Error> {

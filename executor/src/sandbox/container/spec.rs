@@ -1,6 +1,5 @@
 //! What a workspace's container is made from.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,9 +8,6 @@ use bollard::models::{ContainerCreateBody, HostConfig, Mount, MountType};
 use super::ContainerConfig;
 use crate::sandbox::scratch::short_hash;
 use crate::sandbox::{SandboxError, Scratch, Site};
-
-pub const EXECUTOR_LABEL: &str = "longarm.executor";
-pub const WORKSPACE_LABEL: &str = "longarm.workspace";
 
 /// Where the workspace's caches are mounted. It is also the home folder.
 pub const CACHE: &str = "/var/cache/longarm";
@@ -35,11 +31,6 @@ impl Template {
             config: config.clone(),
             user: if rootless { "0:0".into() } else { format!("{uid}:{gid}") },
         }
-    }
-
-    /// Tells this executor's containers from those of others on the same engine.
-    pub fn owner(&self) -> String {
-        short_hash(self.site.scratch_root.as_os_str().as_encoded_bytes())
     }
 
     /// Checks that nothing hidden would be mounted, and makes the scratch folders. Blocks.
@@ -86,7 +77,7 @@ impl Template {
             runtime: self.config.runtime.clone(),
             ..HostConfig::default()
         };
-        let mut body = ContainerCreateBody {
+        let body = ContainerCreateBody {
             image: Some(self.config.image.clone()),
             entrypoint: Some(vec![
                 "bash".into(),
@@ -96,6 +87,7 @@ impl Template {
             ]),
             cmd: Some(vec![self.config.idle_timeout.to_string()]),
             user: Some(self.user.clone()),
+            labels: Some([("longarm.workspace".into(), workspace.to_string_lossy().into_owned())].into()),
             host_config: Some(host),
             ..ContainerCreateBody::default()
         };
@@ -103,10 +95,6 @@ impl Template {
         let made =
             [workspace, &scratch.temp()].map(|folder| folder.metadata().and_then(|it| it.created()).ok());
         let identity = format!("{}{made:?}", serde_json::json!(body));
-        body.labels = Some(HashMap::from([
-            (EXECUTOR_LABEL.into(), self.owner()),
-            (WORKSPACE_LABEL.into(), workspace.to_string_lossy().into_owned()),
-        ]));
         (format!("longarm-{}", short_hash(identity.as_bytes())), body)
     }
 }
