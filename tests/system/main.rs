@@ -1,14 +1,18 @@
 //! Whole-system tests on the real binaries: one program, with a module for each subject.
 
 mod connecting;
+mod containers;
 mod database;
 mod faults;
 mod files;
 mod lifecycle;
 mod main_job;
+mod policy;
 mod pools;
 mod providers;
 mod real_model;
+mod sandbox;
+mod toolchains;
 mod transfers;
 mod turn_loop;
 mod undo;
