@@ -34,13 +34,11 @@ impl Routing {
                 Ok(0) => {}
                 // Whatever failed is likely to fail again, and each try keeps a conversation waiting.
                 Ok(_) => sleep(AFTER_FAILURE).await,
-                Err(error) if self.store.is_healthy() => {
-                    tracing::warn!(%error, "could not tend the workspaces");
+                Err(error) => {
+                    if !matches!(&error, RouteError::Store(error) if error.is_unavailable()) {
+                        tracing::warn!(%error, "could not tend the workspaces");
+                    }
                     sleep(AFTER_FAILURE).await;
-                    continue;
-                }
-                Err(_) => {
-                    self.store.until_healthy().await;
                     continue;
                 }
             }
