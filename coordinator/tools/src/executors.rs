@@ -66,8 +66,9 @@ impl Executors {
     /// Like [`Self::reach`], for a request that is not a tool call.
     pub async fn reach_for(&self, scope: &Scope, target: Option<&str>) -> Result<Link, RouteError> {
         let (target, wait) = (target.or(scope.settings.executor.as_deref()), self.offline_wait);
-        let demand =
-            Demand { target, conversation: scope.conversation, call: CallId::new(), needs_slot: false, wait };
+        let (conversation, names_folder) = (scope.conversation, scope.settings.folder.is_some());
+        let call = CallId::new();
+        let demand = Demand { target, conversation, names_folder, call, needs_slot: false, wait };
         Ok(self.fleet().connect(&self.router.place(demand).await?.executor, wait).await?)
     }
 
