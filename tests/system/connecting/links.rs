@@ -42,7 +42,7 @@ async fn a_half_open_link_shows_offline_within_30_seconds_and_comes_back_by_itse
 }
 
 #[tokio::test]
-async fn an_executor_that_lost_power_does_not_wait_for_its_old_link_to_time_out() -> Result<()> {
+async fn an_executor_that_lost_power_takes_its_name_back_from_its_old_link() -> Result<()> {
     let world = World::new()?;
     let coordinator = world.coordinator().no_local_executor().start().await?;
     let relay = Relay::start(coordinator.executors_port()).await?;
@@ -105,5 +105,25 @@ async fn while_the_database_is_away_links_stay_up_and_newcomers_wait() -> Result
     assert_reaches(&coordinator, "late", &late).await?;
     assert_reaches(&coordinator, "home", &home).await?;
     assert_eq!(links(&home), 1);
+    world.finish()
+}
+
+#[tokio::test]
+async fn a_call_to_an_offline_executor_waits_then_names_it_and_runs_nowhere_else() -> Result<()> {
+    let world = World::new()?;
+    let coordinator = world.coordinator().config(json!({"calls": {"offline_wait": 2}})).start().await?;
+    let mut home = world.executor("home").join(&coordinator).await?;
+    home.kill().await?;
+    coordinator.offline("home").await?;
+
+    let began = Instant::now();
+    let result = coordinator.tool("run_command", json!({"command": "touch ran", "executor": "home"})).await?;
+    let text = result["text"].as_str().unwrap_or_default();
+    assert!(text.contains(r#""home" is offline (last seen"#) && text.contains("nothing was run"), "{result}");
+    assert!(began.elapsed() >= Duration::from_secs(2));
+
+    home.restart().await?;
+    assert_reaches(&coordinator, "home", &home).await?;
+    assert!(!home.workspace().join("ran").exists() && !coordinator.workspace().join("ran").exists());
     world.finish()
 }
