@@ -130,15 +130,15 @@ async fn git_pushes_over_ssh_once_the_key_is_readable() -> Result<()> {
     let keys = format!(
         "ssh-keygen -qt ed25519 -N '' -f host; ssh-keygen -qt ed25519 -N '' -f {ssh}/id
          echo \"[127.0.0.1]:{port} $(cat host.pub)\" > {ssh}/known_hosts
-         [ $UID != 0 ] || mkdir -p /run/sshd"
+         echo \"git:*:$UID:$(id -g)::{server}:/bin/sh\" | cat - /etc/passwd > passwd"
     );
     prepare(&world, "server", &keys).await?;
-    let sshd = world
-        .command("/usr/sbin/sshd")
-        .args(["-De", "-f", &format!("{server}/sshd_config")])
-        .spawn("sshd")?;
+    // This user's real account may be locked or have no shell, so the server gets accounts of its own.
+    let serve = "[ $UID = 0 ] && mkdir -p /run/sshd || as_user='--map-current-user --keep-caps'
+        exec unshare --mount $as_user sh -c 'mount -nB passwd /etc/passwd && exec /usr/sbin/sshd -Def $PWD/sshd_config'";
+    let sshd = world.command("bash").args(["-c", serve]).dir(world.path("server")).spawn("sshd")?;
     sshd.logged("Server listening").await?;
-    push_needs(&world, &format!("ssh://127.0.0.1:{port}{server}/repo.git"), "~/.ssh").await
+    push_needs(&world, &format!("ssh://git@127.0.0.1:{port}{server}/repo.git"), "~/.ssh").await
 }
 
 #[tokio::test]

@@ -10,6 +10,7 @@ mod spec;
 mod status;
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -47,7 +48,10 @@ impl Containers {
         let failed = |step: &str| failure(&socket, step.to_owned());
         let engine = connect(&socket).await.map_err(failed("be reached"))?;
         let security = engine.info().await.map_err(failed("describe itself"))?.security_options;
-        let rootless = security.into_iter().flatten().any(|option| option.contains("rootless"));
+        // Podman 4.3 does not say so, but only an engine that this user runs has a socket of theirs.
+        let owner = tokio::fs::metadata(&socket).await.map(|socket| socket.uid());
+        let rootless = owner.is_ok_and(|owner| owner == rustix::process::geteuid().as_raw())
+            || security.into_iter().flatten().any(|option| option.contains("rootless"));
 
         let image = &config.image;
         if engine.inspect_image(image).await.is_err() {
