@@ -3,6 +3,7 @@
 mod connecting;
 mod containers;
 mod database;
+mod executor;
 mod faults;
 mod files;
 mod lifecycle;
@@ -12,6 +13,7 @@ mod pools;
 mod providers;
 mod real_model;
 mod sandbox;
+mod shell;
 mod toolchains;
 mod transfers;
 mod turn_loop;
