@@ -86,8 +86,12 @@ impl Store {
         for row in self.query("retire this replica's predecessor", RETIRE, &[&seat, &self.replica()]).await? {
             self.bus().tell_peers_gone(row.get(0));
         }
-        let mut heart =
-            Heart { store: self.clone(), database: self.database().clone(), seat: seat.to_owned() };
+        let mut heart = Heart {
+            store: self.clone(),
+            database: self.database().clone(),
+            seat: seat.to_owned(),
+            buried: false,
+        };
         heart.register().await?;
         heart.beat().await?;
         heart.database = self.database().reserved(Limit::fixed(BEAT_LIMIT))?;
@@ -134,11 +138,14 @@ struct Heart {
     /// A connection of its own: a busy pool must not look like death.
     database: Database,
     seat: String,
+    /// Set from finding its row gone until it has announced its return, which a failed attempt must not skip.
+    buried: bool,
 }
 
 impl Heart {
-    async fn keep_beating(self) -> Infallible {
-        let (store, standing) = (&self.store, self.store.standing());
+    async fn keep_beating(mut self) -> Infallible {
+        let store = self.store.clone();
+        let standing = store.standing();
         let (mut steady_since, mut last_beat) = (Instant::now(), Instant::now());
         loop {
             sleep(BEAT).await;
@@ -183,7 +190,7 @@ impl Heart {
     }
 
     /// Returns whether some peer has been silent for too long.
-    async fn beat(&self) -> Result<bool, StoreError> {
+    async fn beat(&mut self) -> Result<bool, StoreError> {
         // A lost heartbeat costs nothing, so it does not wait for the disk.
         const SQL: &str = "
             WITH beat AS (UPDATE replicas SET heartbeat_at = now() WHERE id = $1 RETURNING id)
@@ -195,14 +202,17 @@ impl Heart {
         let store = &self.store;
         let connection = self.database.connection("send a heartbeat").await?;
         let row = connection.query_one(SQL, &[&store.replica(), &DEAD_AFTER.as_secs_f64()]).await?;
+        drop(connection);
         let (alive, peers, overdue): (bool, Vec<ReplicaId>, bool) = (row.get(0), row.get(1), row.get(2));
 
         peers.iter().for_each(|peer| store.heard_from(*peer));
         let gone: Vec<_> = store.standing().peers().extract_if(.., |peer| !peers.contains(peer)).collect();
         gone.into_iter().for_each(|peer| store.bus().deliver(Signal::ReplicaGone(peer)));
 
-        if !alive {
+        self.buried |= !alive;
+        if self.buried {
             self.register().await?;
+            self.buried = false;
             tracing::warn!("this replica was silent for too long, and its work may have moved to others");
             store.bus().deliver(Signal::Rejoined);
             store.bus().deliver(Signal::Missed);
