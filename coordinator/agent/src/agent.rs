@@ -13,7 +13,9 @@ use crate::{
     AgentConfig, AgentError, Registry, Settings, Watch, calls,
     error::{decode, encode},
     news::{CALL_DUE, News, TURN_DUE},
-    retention, turns,
+    retention,
+    scope::FLOW,
+    turns,
 };
 
 /// The longest message that a conversation accepts.
@@ -98,6 +100,16 @@ impl Agent {
         &self.0.registry
     }
 
+    /// Whether a call to this tool gets a status line.
+    pub fn shows(&self, tool: &str) -> bool {
+        self.0.config.presence.tool_activity && !self.is_flow(tool)
+    }
+
+    /// Whether a tool steers the turn, rather than doing work.
+    pub fn is_flow(&self, tool: &str) -> bool {
+        self.0.registry.find(tool).is_ok_and(|it| it.spec.family == FLOW)
+    }
+
     pub fn active_turns(&self) -> usize {
         self.0.turns.len()
     }
@@ -158,7 +170,7 @@ impl Agent {
             )));
         }
         let command = turns::command_in(text);
-        if command.unwrap_or(text).trim().is_empty() {
+        if matches!(text.trim(), "" | "!") {
             return Err(AgentError::Invalid(
                 "the message is empty\n  Say what to do, or put a command after `!`.".into(),
             ));

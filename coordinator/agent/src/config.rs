@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, num::NonZeroU32};
 
+use longarm_models::{ModelError, Models};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 pub struct AgentConfig {
     pub cognition: CognitionConfig,
     pub calls: CallsConfig,
+    pub presence: PresenceConfig,
     pub retention: RetentionConfig,
     pub timezone: jiff::tz::TimeZone,
 }
@@ -23,6 +25,14 @@ const fn count(count: u32) -> NonZeroU32 {
 pub struct CognitionConfig {
     /// How many rounds of tool calls one turn may make.
     pub tool_continuation_rounds: NonZeroU32,
+    /// How often in one turn a reply that only promises work is sent back to do it.
+    pub completion_retries: u32,
+    /// The most bytes of one result that a model is shown at once. A small window lowers it.
+    pub max_result_bytes: NonZeroU32,
+    /// The profile for light messages. It is used only if `models.reflex` is set.
+    pub reflex: ReflexConfig,
+    /// The profile for everything else, on `models.default`.
+    pub deliberate: DeliberateConfig,
     /// How many of a round's calls run at once.
     pub parallel_calls: NonZeroU32,
     /// How often a turn is resumed after a crash, with no progress in between, before it fails.
@@ -39,12 +49,68 @@ impl Default for CognitionConfig {
     fn default() -> Self {
         Self {
             tool_continuation_rounds: count(21),
+            completion_retries: 2,
+            max_result_bytes: count(40_000),
+            reflex: ReflexConfig::default(),
+            deliberate: DeliberateConfig::default(),
             parallel_calls: count(32),
             max_resumes: 10,
             max_active_turns: count(2000),
             max_queued_turns: 10_000,
             max_unread_messages: count(100),
         }
+    }
+}
+
+impl CognitionConfig {
+    /// Checks that every fallback is a key under `models`.
+    pub fn check(&self, models: &Models) -> Result<(), ModelError> {
+        let known = models.names();
+        match self.reflex.fallback.iter().chain(&self.deliberate.fallback).find(|name| !known.contains(name))
+        {
+            Some(name) => Err(ModelError::Unknown { name: name.clone(), known }),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A small budget, for quick answers.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ReflexConfig {
+    /// The most tokens in one reply. A reply that needs more is handed over to the deliberate profile.
+    pub max_output_tokens: NonZeroU32,
+    /// After how many rounds of tool calls the turn is handed over.
+    pub rounds: u32,
+    /// Keys under `models` to try in order when `models.reflex` fails.
+    pub fallback: Vec<String>,
+}
+
+impl Default for ReflexConfig {
+    fn default() -> Self {
+        Self { max_output_tokens: count(1024), rounds: 2, fallback: Vec::new() }
+    }
+}
+
+/// The full budget.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct DeliberateConfig {
+    /// Keys under `models` to try in order when the conversation's model fails.
+    pub fallback: Vec<String>,
+}
+
+/// What people see of the agent's work.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct PresenceConfig {
+    /// Whether each tool call gets a status line.
+    pub tool_activity: bool,
+}
+
+impl Default for PresenceConfig {
+    fn default() -> Self {
+        Self { tool_activity: true }
     }
 }
 

@@ -6,9 +6,11 @@ use longarm_models::ToolDeclaration;
 use longarm_toolspec::{Arguments, Descriptor, Spec, nearest};
 use serde_json::Value;
 
-use crate::{AgentError, Handler, Settings, Tool, ToolsConfig, TurnHook, tool::Typed};
+use crate::{AgentError, Briefer, Handler, Scope, Tool, ToolsConfig, TurnHook, scope::FLOW, tool::Typed};
 
 const SUMMARY_CHARS: usize = 80;
+/// A family with more tools than this is one line in the prompt.
+const MAX_NAMED: usize = 30;
 
 pub struct Registered {
     pub spec: Spec,
@@ -23,7 +25,9 @@ pub struct Registry {
     /// Ordered, so that the tools in a model request never move.
     tools: BTreeMap<&'static str, Registered>,
     aliases: HashMap<&'static str, &'static str>,
+    core: BTreeSet<&'static str>,
     pub(crate) hooks: Vec<Box<dyn TurnHook>>,
+    pub(crate) briefers: Vec<Box<dyn Briefer>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -60,11 +64,21 @@ impl Registry {
         self.hooks.push(Box::new(hook));
     }
 
+    pub fn add_briefer(&mut self, briefer: impl Briefer) {
+        self.briefers.push(Box::new(briefer));
+    }
+
+    /// Makes tools part of the core, whose schemas are in every request.
+    pub fn pin(&mut self, names: impl IntoIterator<Item = &'static str>) {
+        self.core.extend(names);
+    }
+
     /// Applies the `tools` settings.
     pub fn configure(&mut self, config: &ToolsConfig) -> Result<(), UnknownFamily> {
         config.keys().try_for_each(|family| self.check_family(family))?;
         for tool in self.tools.values_mut() {
-            tool.enabled = config.get(tool.spec.family).and_then(|family| family.enabled).unwrap_or(true);
+            let enabled = config.get(tool.spec.family).and_then(|family| family.enabled);
+            tool.enabled = tool.spec.family == FLOW || enabled.unwrap_or(true);
         }
         Ok(())
     }
@@ -86,32 +100,63 @@ impl Registry {
         self.aliases.get(name).and_then(|name| self.tools.get(name)).ok_or_else(|| {
             let hint =
                 nearest(name, self.tools.keys().copied()).map(|near| format!("; did you mean {near:?}?"));
-            AgentError::NotFound(format!("there is no tool {name:?}{}", hint.unwrap_or_default()))
+            AgentError::NotFound(format!(
+                "there is no tool {name:?}{}",
+                hint.as_deref().unwrap_or("; search_tools finds one by what it does")
+            ))
         })
     }
 
     /// The grant check.
-    pub(crate) fn granted(&self, name: &str, settings: &Settings) -> Result<&Registered, AgentError> {
+    pub(crate) fn granted(&self, name: &str, scope: &Scope) -> Result<&Registered, AgentError> {
         let tool = self.find(name)?;
         let Spec { name, family, .. } = tool.spec;
         if !tool.enabled {
             return Err(AgentError::Forbidden(format!("{name} is switched off by `tools.{family}.enabled`")));
         }
-        if !settings.grants(family) {
+        if !scope.grants(&tool.spec) {
             let why = format!("{name} is not granted here: the conversation's `groups` leave out {family:?}");
             return Err(AgentError::Forbidden(why));
         }
         Ok(tool)
     }
 
-    pub(crate) fn declarations(&self, settings: &Settings) -> Vec<ToolDeclaration> {
-        let granted = self.all().filter(|tool| tool.enabled && settings.grants(tool.spec.family));
+    pub(crate) fn available(&self, scope: &Scope) -> impl Iterator<Item = &Registered> {
+        self.all().filter(|tool| tool.enabled && scope.grants(&tool.spec))
+    }
+
+    /// The names of the tools to declare to a model.
+    pub(crate) fn core(&self, scope: &Scope) -> Vec<String> {
+        self.available(scope)
+            .map(|tool| tool.spec.name)
+            .filter(|name| self.core.contains(name))
+            .map(Into::into)
+            .collect()
+    }
+
+    /// Names every other granted tool, with a line for each family.
+    pub(crate) fn beyond(&self, core: &[String], scope: &Scope) -> String {
+        let mut families = BTreeMap::<_, Vec<_>>::new();
+        for tool in self.available(scope).filter(|tool| !core.iter().any(|name| name == tool.spec.name)) {
+            families.entry(tool.spec.family).or_default().push(tool.spec.name);
+        }
+        let lines = families.iter().map(|(family, names)| match names.len() {
+            ..=MAX_NAMED => format!("\n{family}: {}", names.join(" ")),
+            count => format!("\n{family}: {count} tools, which search_tools finds"),
+        });
+        format!(
+            "Call these through use_tool. describe_tool gives their arguments.{}",
+            lines.collect::<String>()
+        )
+    }
+
+    pub(crate) fn declarations(&self, names: &[String]) -> Vec<ToolDeclaration> {
         let declare = |tool: &Registered| ToolDeclaration {
             name: tool.spec.name.into(),
             description: tool.description.clone(),
             schema: tool.schema.clone(),
         };
-        granted.map(declare).collect()
+        names.iter().filter_map(|name| self.tools.get(name.as_str())).map(declare).collect()
     }
 }
 
@@ -119,17 +164,20 @@ impl Registered {
     /// Validates arguments. The error shows what the tool takes.
     pub(crate) fn accept(&self, called_as: &str, given: Arguments) -> Result<Arguments, String> {
         self.handler.accept(called_as, given).map_err(|error| {
-            let required = self.schema["required"].as_array();
-            let names =
-                self.schema["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
-            let usage =
-                names.map(|name| match required.is_some_and(|required| required.iter().any(|r| r == name)) {
-                    true => format!("{name} (required)"),
-                    false => name.clone(),
-                });
-            let usage = Some(usage.collect::<Vec<_>>().join(", ")).filter(|usage| !usage.is_empty());
+            let usage = Some(self.usage()).filter(|usage| !usage.is_empty());
             format!("{}: {error}\n  It takes {}.", self.spec.name, usage.as_deref().unwrap_or("no arguments"))
         })
+    }
+
+    /// Its arguments on one line, such as `path: string, limit?: integer`.
+    pub fn usage(&self) -> String {
+        let required = self.schema["required"].as_array();
+        let arguments = self.schema["properties"].as_object().into_iter().flatten().map(|(name, schema)| {
+            let mark =
+                if required.is_some_and(|required| required.iter().any(|it| it == name)) { "" } else { "?" };
+            format!("{name}{mark}: {}", schema["type"].as_str().unwrap_or("any"))
+        });
+        arguments.collect::<Vec<_>>().join(", ")
     }
 
     /// The first argument that is text, on one short line.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use longarm_store::{ConversationId, TurnId};
+use longarm_toolspec::Spec;
 use serde::{Deserialize, Serialize};
 
 /// A conversation's choices, fixed when it is created.
@@ -25,16 +26,20 @@ pub struct Shell {
     pub env: BTreeMap<String, String>,
 }
 
-impl Settings {
-    pub(crate) fn grants(&self, family: &str) -> bool {
-        self.groups.as_ref().is_none_or(|groups| groups.iter().any(|group| group == family || group == "*"))
-    }
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     pub conversation: Option<ConversationId>,
     /// `None` for a direct call.
     pub turn: Option<TurnId>,
     pub settings: Settings,
+}
+
+/// The family that every scope has, and that cannot be switched off.
+pub(crate) const FLOW: &str = "flow";
+
+impl Scope {
+    pub(crate) fn grants(&self, spec: &Spec) -> bool {
+        let named = |groups: &Vec<String>| groups.iter().any(|group| group == spec.family || group == "*");
+        spec.family == FLOW || self.settings.groups.as_ref().is_none_or(named)
+    }
 }

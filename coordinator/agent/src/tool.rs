@@ -1,10 +1,10 @@
 //! What a tool implements, and what it answers.
 
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use futures_util::future::BoxFuture;
 use longarm_models::Image;
-use longarm_store::{CallId, StoreError};
+use longarm_store::{CallId, MessageId, StoreError};
 use longarm_toolspec::{ArgumentError, Arguments, Descriptor, ToolArgs};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -74,6 +74,39 @@ pub struct Output {
     /// What the user should be told as well as the model.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub directive: Option<Directive>,
+}
+
+/// What a call asks of its turn. It is journalled with the result, so it takes effect exactly once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Directive {
+    /// Show this to the user, as part of the turn's answer.
+    Say(String),
+    /// End once this round's calls have.
+    EndTurn,
+    Compact {
+        aggressive: bool,
+    },
+    /// Something that the prompt holds has changed.
+    Rebrief,
+    /// The result passes these messages on, so the model need not see them twice.
+    Heard(Vec<MessageId>),
+}
+
+/// A question that the user's next message answers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub text: String,
+    pub choices: Vec<String>,
+}
+
+impl fmt::Display for Question {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.text)?;
+        self.choices.iter().zip(1..).try_for_each(|(choice, number)| write!(out, "\n{number}. {choice}"))
+    }
 }
 
 /// Why a call has no result from its tool.
@@ -90,6 +123,10 @@ pub enum Verdict {
 impl Output {
     pub fn new(text: impl Into<String>, data: Value) -> Self {
         Self { ok: true, text: text.into(), data, ..Self::default() }
+    }
+
+    pub fn directing(directive: Directive, text: impl Into<String>) -> Self {
+        Self { directive: Some(directive), ..Self::new(text, json!({})) }
     }
 
     pub fn failure(text: impl Into<String>) -> Self {
@@ -139,6 +176,10 @@ pub enum ToolError {
     /// The call is made again when `executor` comes online (`None`: any), and now and then until it does.
     #[error("{why}")]
     Later { executor: Option<String>, why: String },
+    /// The call is made again after `retry_in`, or as soon as anything reaches its conversation. Meanwhile it
+    /// is only a row, and with a `question` its turn is `waiting`.
+    #[error("waiting")]
+    Wait { retry_in: Duration, question: Option<Question> },
     /// Nothing ran. A direct caller is told to retry.
     #[error("{why}")]
     Overloaded { why: String, retry_after: Duration },

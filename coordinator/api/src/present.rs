@@ -1,6 +1,6 @@
 //! The agent's types as the API shows them. The two are apart so that either can change alone.
 
-use longarm_agent::{self as agent, Entry, Preview};
+use longarm_agent::{self as agent, Agent, Entry, Preview, Steer};
 use longarm_store::{self as store, TurnId};
 
 use crate::wire::*;
@@ -90,17 +90,42 @@ impl From<Preview> for Event {
     }
 }
 
-pub(crate) fn event(turn_id: TurnId, entry: Entry) -> Event {
+pub(crate) fn event(agent: &Agent, turn_id: TurnId, entry: Entry) -> Event {
+    let step = |step: &str| Event::Step { turn_id, step: step.into() };
     match entry {
         Entry::Message { id, role, text } => {
             Event::Message { turn_id, message_id: id, role: role.as_str().into(), text }
         }
         Entry::Reply(reply) => Event::Reply { turn_id, text: reply.text },
         Entry::CallStarted { call, tool, summary, request, .. } => {
-            Event::CallStarted { turn_id, call_id: call, tool, summary, arguments: request.arguments.into() }
+            // A thought is the model's own.
+            let (mut arguments, private) = (request.arguments, agent.is_flow(&tool));
+            arguments.retain(|name, _| !(private && name == "thought"));
+            let summary = if private { String::new() } else { summary };
+            Event::CallStarted {
+                turn_id,
+                call_id: call,
+                quiet: !agent.shows(&tool),
+                tool,
+                summary,
+                arguments: arguments.into(),
+            }
         }
+        Entry::Asked { call, question } => {
+            Event::Question { turn_id, call_id: call, text: question.text, choices: question.choices }
+        }
+        Entry::Said(text) => Event::Said { turn_id, text },
+        Entry::Briefed { .. } => step("briefed"),
+        Entry::Steer(Steer::Gate) => step("sent_back"),
+        Entry::Steer(Steer::HandOver) => step("handed_over"),
+        Entry::Compacted(_) => step("compacted"),
+        Entry::Steer(Steer::Stop(text)) => Event::Notice { turn_id, text },
+        Entry::NotCompacted(why) => Event::Notice {
+            turn_id,
+            text: format!("The conversation is kept whole, since it could not be summarised: {why}"),
+        },
         Entry::ApprovalAsked(approval) => Event::Approval { turn_id, approval: approval.into() },
-        Entry::CallFinished { call, tool, output, millis } => {
+        Entry::CallFinished { call, tool, output, millis, .. } => {
             let CallResult { ok, text, data, executors } = output.into();
             Event::CallFinished { turn_id, call_id: call, tool, executors, ok, text, data, millis }
         }

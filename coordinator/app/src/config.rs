@@ -4,7 +4,9 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use jiff::tz::TimeZone;
-use longarm_agent::{AgentConfig, CallsConfig, CognitionConfig, RetentionConfig, ToolsConfig};
+use longarm_agent::{
+    AgentConfig, CallsConfig, CognitionConfig, PresenceConfig, RetentionConfig, ToolsConfig,
+};
 use longarm_config::{OrFalse, Secret, Source};
 use longarm_executor::ExecutorConfig;
 use longarm_fleet::{FleetConfig, PoolsConfig};
@@ -33,8 +35,10 @@ pub struct Config {
     pub local_executor: Option<OrFalse<ExecutorConfig>>,
     /// Settings for each family of tools.
     pub tools: ToolsConfig,
-    /// Limits on turns.
+    /// Profiles, and limits on turns.
     pub cognition: CognitionConfig,
+    /// What people see of the agent's work.
+    pub presence: PresenceConfig,
     /// Limits on tool calls.
     pub calls: CallsConfig,
     /// How long records are kept.
@@ -73,7 +77,13 @@ impl Config {
     pub fn agent(&self) -> Result<AgentConfig> {
         let (cognition, calls, retention) =
             (self.cognition.clone(), self.calls.clone(), self.retention.clone());
-        Ok(AgentConfig { cognition, calls, retention, timezone: self.timezone()? })
+        Ok(AgentConfig {
+            cognition,
+            calls,
+            presence: self.presence.clone(),
+            retention,
+            timezone: self.timezone()?,
+        })
     }
 
     fn timezone(&self) -> Result<TimeZone> {

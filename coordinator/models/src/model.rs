@@ -54,6 +54,13 @@ impl Model {
         self.0.config.context_tokens
     }
 
+    /// The same model, with replies of at most this many tokens.
+    pub fn with_output_limit(&self, tokens: u32) -> Self {
+        let Inner { id, endpoint, config, .. } = &*self.0;
+        let max_output_tokens = Some(config.max_output_tokens.map_or(tokens, |own| own.min(tokens)));
+        Self::new(id.clone(), endpoint.clone(), ModelConfig { max_output_tokens, ..config.clone() })
+    }
+
     /// What `usage` cost, if the model has a `price`.
     pub fn cost(&self, usage: &Usage) -> Option<f64> {
         self.0.config.price.map(|price| price.of(usage))

@@ -27,6 +27,8 @@ CREATE TABLE turns (
     status           text NOT NULL DEFAULT 'queued'
                      CHECK (status IN ('queued', 'running', 'waiting', 'done', 'failed', 'cancelled')),
     cancel_requested boolean NOT NULL DEFAULT false,
+    -- The message that a waiting turn wants answered.
+    question         uuid,
     error            bytea,
     created_at       timestamptz NOT NULL DEFAULT now(),
     ended_at         timestamptz

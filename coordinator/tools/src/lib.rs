@@ -3,6 +3,7 @@
 mod executors;
 mod files;
 mod fleet_events;
+mod flow;
 mod list_executors;
 mod remote;
 mod secrets;
@@ -13,6 +14,20 @@ pub use fleet_events::relay_fleet_events;
 use longarm_agent::Registry;
 pub use secrets::Secrets;
 
+/// The tools whose schemas are in every request. The rest are named in the prompt.
+const CORE: [&str; 10] = [
+    "run_command",
+    "read_file",
+    "write_file",
+    "str_replace",
+    "list_directory",
+    "search_files",
+    "ask_user",
+    "search_tools",
+    "describe_tool",
+    "use_tool",
+];
+
 pub fn catalogue(executors: &Executors, secrets: &Secrets) -> Registry {
     let mut registry = Registry::default();
     for descriptor in longarm_toolspec::executor_tools() {
@@ -20,5 +35,7 @@ pub fn catalogue(executors: &Executors, secrets: &Secrets) -> Registry {
     }
     registry.add(list_executors::ListExecutors(executors.fleet().clone()));
     files::register(&mut registry, executors);
+    flow::register(&mut registry, &executors.store);
+    registry.pin(CORE);
     registry
 }

@@ -59,7 +59,15 @@ impl ModelRequest {
             .collect()
     }
 
-    /// The text of every tool result.
+    /// What the loop added to the last round's results.
+    pub fn nudge(&self) -> Option<&str> {
+        let mut last_first = self.messages.iter().rev();
+        last_first.find_map(|it| {
+            if let Said::Result { text, .. } = it { Some(split_nudge(text).1) } else { None }
+        })?
+    }
+
+    /// The text of every tool result, without nudges.
     pub fn results(&self) -> Vec<&str> {
         results(&self.messages)
     }
@@ -103,8 +111,16 @@ impl ModelRequest {
 fn results(messages: &[Said]) -> Vec<&str> {
     messages
         .iter()
-        .filter_map(|it| if let Said::Result { text, .. } = it { Some(&**text) } else { None })
+        .filter_map(|it| if let Said::Result { text, .. } = it { Some(split_nudge(text).0) } else { None })
         .collect()
+}
+
+/// A round's last result ends with a line from the loop.
+fn split_nudge(result: &str) -> (&str, Option<&str>) {
+    match result.rsplit_once("\n\n") {
+        Some((result, nudge)) if nudge.starts_with("[longarm: ") => (result, Some(nudge)),
+        _ => (result, None),
+    }
 }
 
 fn chat(messages: &Value) -> Vec<Said> {

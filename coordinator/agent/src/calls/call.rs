@@ -10,33 +10,15 @@ use std::{
 };
 
 use bytes::Bytes;
-use longarm_store::{CallId, Lease, NewCall, StoreError, StoredCall};
-use longarm_toolspec::Arguments;
+use longarm_store::{CallId, Lease, NewCall, StoreError, StoredCall, StoredMessage};
 use serde::{Deserialize, Serialize};
 use tokio::{sync::mpsc, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Preview, Scope, Shell, ToolError, agent::Shared, news::lock};
+use crate::{Preview, Registered, Request, Scope, ToolError, agent::Shared, news::lock};
 
 /// How much of one call's output a turn shows as it comes.
 const PREVIEW_BYTES: usize = 64 << 10;
-
-/// What was asked for, as it was given.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Request {
-    /// A tool's name or alias.
-    pub name: String,
-    pub arguments: Arguments,
-    /// Why a model's arguments could not be read. Such a call is never run.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub broken: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub shell: Option<Shell>,
-    /// A client reads its output byte for byte.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub streamed: bool,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stream {
@@ -81,6 +63,10 @@ pub struct Call {
     pub id: CallId,
     pub scope: Scope,
     pub watcher: Watcher,
+    /// Messages that its turn has yet to read, as of this attempt.
+    pub unread: Vec<StoredMessage>,
+    /// How much of the result's text a model will be shown.
+    pub result_bytes: usize,
     pub(crate) request: Request,
     pub(super) shared: Arc<Shared>,
     pub(super) cancel: CancellationToken,
@@ -96,6 +82,8 @@ impl Call {
             id,
             scope,
             watcher: if matches!(home, Home::Turn(_)) { Watcher::Conversation } else { Watcher::Nobody },
+            unread: Vec::new(),
+            result_bytes: shared.config.cognition.max_result_bytes.get() as usize,
             request,
             shared,
             cancel: CancellationToken::new(),
@@ -131,6 +119,16 @@ impl Call {
         let unfinished =
             self.read(|stored| stored.progress.clone().filter(|_| stored.result.is_none())).flatten();
         unfinished.ok_or_else(|| ToolError::for_model("the call already has its result"))
+    }
+
+    /// The tools that this call's maker may use.
+    pub fn tools(&self) -> impl Iterator<Item = &Registered> {
+        self.shared.registry.available(&self.scope)
+    }
+
+    /// One of [`Self::tools`], by name or alias.
+    pub fn tool(&self, name: &str) -> Result<&Registered, ToolError> {
+        self.shared.registry.granted(name, &self.scope).map_err(ToolError::for_model)
     }
 
     /// Whether a person approved this call.

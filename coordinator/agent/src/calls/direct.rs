@@ -159,13 +159,13 @@ impl Agent {
             true => self.0.store.call(direct.id).await?,
             false => None,
         };
-        let call = self.direct(direct.id, direct.conversation, direct.request).await?;
+        let call = self.direct(direct.id, direct.conversation, direct.request.unwrapped()).await?;
         let working = Working::on(&self.0, call.id);
         let call = call.cancelled_by(working.cancel.clone());
         match stored {
             Some(stored) if call.matches(&stored) => call.remember(stored),
             Some(_) => return Err(AgentError::KeyReused),
-            None => drop(self.0.registry.granted(&call.request.name, &call.scope.settings)?),
+            None => drop(self.0.registry.granted(&call.request.name, &call.scope)?),
         }
         Ok((call, working))
     }
@@ -239,6 +239,7 @@ pub(super) async fn run(call: &Call) -> Result<CallState, AgentError> {
     let state = match path::drive(call).await? {
         Settled::Asking { approval, .. } => CallState::Asking(approval),
         Settled::Parked { why, .. } => CallState::Unfinished(Some(why)),
+        Settled::Waiting { .. } => CallState::Unfinished(None),
         Settled::Done { output, owed } => {
             record(call).await?;
             let owed = owed.or(matches!(call.watcher, Watcher::Client { .. }).then_some(Owed::Release));

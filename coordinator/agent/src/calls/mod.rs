@@ -4,14 +4,16 @@ mod approvals;
 mod call;
 mod direct;
 mod path;
+mod request;
 mod sweep;
 #[cfg(test)]
 mod tests;
 
 pub use approvals::Approval;
 pub(crate) use call::Home;
-pub use call::{Call, Chunk, Request, Stream, Watcher};
+pub use call::{Call, Chunk, Stream, Watcher};
 pub(crate) use direct::Active;
 pub use direct::{CallState, DirectCall};
 pub(crate) use path::{Settled, drive, release};
+pub use request::{Request, USE_TOOL};
 pub(crate) use sweep::sweep;

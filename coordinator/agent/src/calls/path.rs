@@ -9,7 +9,7 @@ use longarm_toolspec::{Arguments, Effect};
 
 use super::{Approval, Call, approvals};
 use crate::{
-    AgentError, Ask, Output, Registered, Registry, ToolError, Verdict,
+    AgentError, Ask, Output, Question, Registered, Registry, ToolError, Verdict,
     agent::recover,
     error::{decode, encode},
 };
@@ -34,6 +34,10 @@ pub(crate) enum Settled {
     Parked {
         why: String,
         retry_in: Duration,
+    },
+    Waiting {
+        retry_in: Duration,
+        question: Option<Question>,
     },
 }
 
@@ -94,6 +98,13 @@ async fn advance(call: &Call) -> Result<Option<Settled>, ToolError> {
             call.shared.store.park_call(call.id, Some(waiting_for), call.waited(), RETRY).await?;
             Ok(Some(Settled::Parked { why, retry_in: RETRY }))
         }
+        Err(ToolError::Wait { retry_in, question }) => {
+            if call.scope.turn.is_none() {
+                record(call).await?;
+                call.shared.store.park_call(call.id, None, Duration::ZERO, retry_in).await?;
+            }
+            Ok(Some(Settled::Waiting { retry_in, question }))
+        }
         settled => settled.map(Some),
     }
 }
@@ -103,7 +114,7 @@ fn admit(call: &Call) -> Result<(&Registered, Arguments), String> {
     let (registry, request) = (&call.shared.registry, &call.request);
     let tool = match call.progress() {
         Some(_) => registry.find(&request.name),
-        None => registry.granted(&request.name, &call.scope.settings),
+        None => registry.granted(&request.name, &call.scope),
     };
     let tool = tool.map_err(|error| error.to_string())?;
     if let Some(why) = &request.broken {

@@ -78,6 +78,7 @@ fn start(db: &TestDb, post: &Post) -> Agent {
     let config = AgentConfig {
         cognition: CognitionConfig::default(),
         calls: CallsConfig::default(),
+        presence: PresenceConfig::default(),
         retention: RetentionConfig::default(),
         timezone: jiff::tz::TimeZone::UTC,
     };
@@ -134,7 +135,7 @@ async fn bad_arguments_and_a_panic_are_results_rather_than_crashes() {
     let agent = start(&db, &post);
     assert_eq!(
         output(agent.call(direct("post", json!({"txt": "a"}))).await).text,
-        "post: there is no argument \"txt\"; did you mean \"text\"?\n  It takes text (required)."
+        "post: there is no argument \"txt\"; did you mean \"text\"?\n  It takes text: string."
     );
     assert!(
         output(agent.call(direct("post", json!({"text": "panic"}))).await)

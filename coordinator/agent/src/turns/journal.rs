@@ -1,10 +1,12 @@
 //! What the journal holds. This is a stored format: variants and fields are only ever added.
 
+use std::collections::BTreeMap;
+
 use longarm_models::Reply;
 use longarm_store::{CallId, MessageId, Role, TurnId, TurnStatus};
 use serde::{Deserialize, Serialize};
 
-use crate::{Approval, Output, Request};
+use crate::{Approval, Directive, Output, Question, Request};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -30,13 +32,63 @@ pub enum Entry {
         tool: String,
         output: Output,
         millis: u64,
+        /// How many bytes of its text the model is shown, if not all.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        shown: Option<usize>,
     },
+    /// A call waits for the user's next message.
+    Asked {
+        call: CallId,
+        question: Question,
+    },
+    /// The prompt's sections that changed, and the tools to declare if those did.
+    Briefed {
+        sections: BTreeMap<String, String>,
+        core: Option<Vec<String>>,
+    },
+    /// Follows the result that directed it.
+    Said(String),
+    Steer(Steer),
+    Compacted(Compacted),
+    /// Holds the reason.
+    NotCompacted(String),
     Notice(String),
     TurnEnded {
         status: TurnStatus,
         text: Option<String>,
         error: Option<String>,
     },
+}
+
+/// The loop's own word to the model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Steer {
+    /// The last reply only promised work.
+    Gate,
+    /// The reflex profile could not answer.
+    HandOver,
+    /// A limit was hit, so the next reply is the turn's last.
+    Stop(String),
+}
+
+/// Stands in the prompt for everything before it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Compacted {
+    /// The user's own words.
+    pub instructions: Vec<String>,
+    pub summary: String,
+    pub recent: Vec<String>,
+    /// The model's window in tokens, where an overflow showed it to be less than was thought.
+    pub window: Option<usize>,
+}
+
+/// Every briefing up to some point, folded into one.
+#[derive(Default)]
+pub(super) struct Briefing<'a> {
+    pub sections: BTreeMap<&'a str, &'a str>,
+    pub core: &'a [String],
 }
 
 /// A conversation's whole journal. Entry number `n` is at index `n - 1`.
@@ -61,6 +113,55 @@ impl Journal {
 
     pub fn replies(&self, turn: TurnId) -> impl Iterator<Item = &Reply> {
         self.of(turn).filter_map(|entry| if let Entry::Reply(reply) = entry { Some(reply) } else { None })
+    }
+
+    pub fn rounds(&self, turn: TurnId) -> u32 {
+        self.replies(turn).filter(|reply| !reply.calls.is_empty()).count() as u32
+    }
+
+    /// What the calls of the turn's last round ask of the loop.
+    pub fn directives(&self, turn: TurnId) -> impl Iterator<Item = &Directive> {
+        let round = self.of(turn).rev().take_while(|entry| !matches!(entry, Entry::Reply(_)));
+        round.filter_map(|entry| {
+            if let Entry::CallFinished { output, .. } = entry { output.directive.as_ref() } else { None }
+        })
+    }
+
+    /// As of the first `entries` entries.
+    pub fn briefing(&self, entries: usize) -> Briefing<'_> {
+        let mut briefing = Briefing::default();
+        for (_, entry) in &self.0[..entries] {
+            if let Entry::Briefed { sections, core } = entry {
+                briefing.sections.extend(sections.iter().map(|(name, text)| (name.as_str(), text.as_str())));
+                briefing.core = core.as_deref().unwrap_or(briefing.core);
+            }
+        }
+        briefing
+    }
+
+    /// With its index.
+    pub fn last_compaction(&self) -> Option<(usize, &Compacted)> {
+        let mut entries = self.0.iter().enumerate().rev();
+        entries.find_map(
+            |(index, (_, entry))| if let Entry::Compacted(it) = entry { Some((index, it)) } else { None },
+        )
+    }
+
+    /// Attempts at compaction since the last reply, result or message.
+    pub fn compactions_in_a_row(&self) -> usize {
+        let progress = |entry: &Entry| {
+            matches!(entry, Entry::Reply(_) | Entry::CallFinished { .. } | Entry::Message { .. })
+        };
+        let since = self.0.iter().rev().map(|(_, entry)| entry).take_while(|entry| !progress(entry));
+        since.filter(|entry| matches!(entry, Entry::Compacted(_) | Entry::NotCompacted(_))).count()
+    }
+
+    /// The provider's count of the last request and its reply, unless a compaction has come since.
+    pub fn counted_tokens(&self) -> usize {
+        match self.0.iter().rfind(|(_, entry)| matches!(entry, Entry::Reply(_) | Entry::Compacted(_))) {
+            Some((_, Entry::Reply(reply))) => (reply.usage.input_tokens + reply.usage.output_tokens) as usize,
+            _ => 0,
+        }
     }
 
     /// The turn's calls that have no result, in the order in which they were made.

@@ -1,18 +1,34 @@
 //! Turns: state machines over a conversation's journal.
 
+mod ask;
+mod briefing;
+mod compact;
+mod compaction;
 mod dispatch;
+mod gate;
 mod journal;
+mod profile;
 mod prompt;
+mod repeats;
 mod round;
+mod size;
 mod step;
 #[cfg(test)]
 mod tests;
 mod worker;
 
+pub use briefing::{Briefer, Section};
 pub(crate) use dispatch::{Active, dispatch};
-pub use journal::Entry;
+pub use journal::{Compacted, Entry, Steer};
+use serde_json::json;
 
-/// The command in a message that starts with `!`.
-pub(crate) fn command_in(message: &str) -> Option<&str> {
-    message.trim_start().strip_prefix('!')
+use crate::Request;
+
+/// The call that a message makes by itself, with no model: `!COMMAND` or `/compact`.
+pub(crate) fn command_in(message: &str) -> Option<Request> {
+    let (name, arguments) = match message.trim() {
+        "/compact" => ("compact_context", json!({})),
+        text => ("run_command", json!({"command": text.strip_prefix('!')?.trim_start()})),
+    };
+    Some(Request { name: name.into(), arguments: arguments.as_object()?.clone(), ..Request::default() })
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use longarm_store::{CallId, Change, Owed, Rest, StoreError, TurnId};
+use longarm_store::{CallId, Change, MessageId, Owed, Rest, StoreError, TurnId};
 use tokio::{
     task::JoinSet,
     time::{Instant, sleep_until},
@@ -11,22 +11,34 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Entry,
+    compaction::RESULTS,
     step::{Step, next_step},
     worker::Worker,
 };
 use crate::{
-    AgentError, Call, Output, Request,
+    AgentError, Call, Directive, Output, Request,
     agent::persist,
     calls::{self, Home, Settled},
     error::encode,
     news::CALL_DUE,
 };
 
+const MIN_RESULT_BYTES: usize = 800;
+
 enum State {
     /// `signal` is the inbox's when the attempt began.
     Running { signal: i64 },
     /// Worth another attempt at `until`, or once the inbox's signal is no longer `signal`.
-    Resting { until: Instant, signal: i64, for_person: bool },
+    Resting { until: Instant, signal: i64, on: On },
+}
+
+/// What a call waits on.
+#[derive(Clone, Copy, PartialEq)]
+enum On {
+    Time,
+    Approval,
+    /// The question's place in the transcript.
+    Answer(MessageId),
 }
 
 /// A call, how long it has run, and how far it got.
@@ -39,6 +51,7 @@ impl Worker {
         if stop {
             cancel.cancel();
         }
+        let shown = self.result_bytes(turn).await;
         let mut states = HashMap::new();
         let mut running = JoinSet::<Attempt>::new();
         loop {
@@ -51,17 +64,19 @@ impl Worker {
             });
             for (id, request) in ready.take(room).collect::<Vec<_>>() {
                 states.insert(id, State::Running { signal });
-                running.spawn(self.attempt(turn, id, request.clone(), cancel.clone()));
+                running.spawn(self.attempt(turn, id, request.clone(), shown, cancel.clone()));
             }
 
             let resting = states.values().filter_map(|state| match state {
-                State::Resting { until, for_person, .. } => Some((*until, *for_person)),
+                State::Resting { until, on, .. } => Some((*until, *on)),
                 State::Running { .. } => None,
             });
             let next = resting.clone().map(|(until, _)| until).min();
             if running.is_empty() {
-                let waiting = resting.clone().any(|(_, for_person)| for_person).then_some(turn);
-                return Ok(next.map(|next| Rest { due_in: Some(next - now), waiting }));
+                let waiting = resting.clone().any(|(_, on)| on != On::Time).then_some(turn);
+                let question =
+                    resting.clone().find_map(|(_, on)| if let On::Answer(id) = on { Some(id) } else { None });
+                return Ok(next.map(|next| Rest { due_in: Some(next - now), waiting, question }));
             }
 
             let wake = Arc::clone(&self.wake);
@@ -70,8 +85,8 @@ impl Worker {
                     let attempt = joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
                     let id = attempt.0.id;
                     let began = if let Some(State::Running { signal }) = states.remove(&id) { signal } else { signal };
-                    if let Some((wait, for_person)) = self.record(turn, attempt).await? {
-                        states.insert(id, State::Resting { until: Instant::now() + wait, signal: began, for_person });
+                    if let Some((wait, on)) = self.record(turn, attempt, shown).await? {
+                        states.insert(id, State::Resting { until: Instant::now() + wait, signal: began, on });
                     }
                 }
                 () = wake.notified() => self.look_up(&cancel).await?,
@@ -80,16 +95,33 @@ impl Worker {
         }
     }
 
+    /// How much of each of this round's results the model is shown.
+    async fn result_bytes(&self, turn: TurnId) -> usize {
+        let limit = self.shared.config.cognition.max_result_bytes.get() as usize;
+        // A `!` command must not wait for a model to be found.
+        let Some(reply) = self.journal.replies(turn).last() else { return limit };
+        (self.room(None).await.bytes(RESULTS) / reply.calls.len().max(1)).max(MIN_RESULT_BYTES).min(limit)
+    }
+
     fn attempt(
         &self,
         turn: TurnId,
         id: CallId,
         request: Request,
+        result_bytes: usize,
         cancel: CancellationToken,
     ) -> impl Future<Output = Attempt> + use<> {
         let shared = self.shared.clone();
-        let call = Call::new(shared.clone(), id, self.scope(turn), request, Home::Turn(self.lease))
+        let mut call = Call::new(shared.clone(), id, self.scope(turn), request, Home::Turn(self.lease))
             .cancelled_by(cancel);
+        call.unread = self
+            .inbox
+            .turns
+            .iter()
+            .filter(|open| open.id == turn)
+            .flat_map(|open| open.unread.clone())
+            .collect();
+        call.result_bytes = result_bytes;
         async move {
             let began = Instant::now();
             if let Err(error) = persist(&shared.store, || call.reload()).await {
@@ -116,12 +148,13 @@ impl Worker {
         Ok(())
     }
 
-    /// Journals where an attempt got to. For a call that must wait, returns how long and whether for a person.
+    /// Journals where an attempt got to. For a call that must wait, returns how long and on what.
     async fn record(
         &mut self,
         turn: TurnId,
         attempt: Attempt,
-    ) -> Result<Option<(Duration, bool)>, StoreError> {
+        shown: usize,
+    ) -> Result<Option<(Duration, On)>, StoreError> {
         let (call, took, settled) = attempt;
         let (output, owed) = match settled {
             Ok(Settled::Done { output, owed }) => (output, owed),
@@ -133,14 +166,23 @@ impl Worker {
                 {
                     self.append(turn, vec![Entry::ApprovalAsked(approval)], Change::None).await?;
                 }
-                return Ok(Some((expires_in, true)));
+                return Ok(Some((expires_in, On::Approval)));
             }
             Ok(Settled::Parked { why, retry_in }) => {
                 let notice = Entry::Notice(why);
                 if self.journal.of(turn).all(|entry| *entry != notice) {
                     self.append(turn, vec![notice], Change::None).await?;
                 }
-                return Ok(Some((retry_in, false)));
+                return Ok(Some((retry_in, On::Time)));
+            }
+            Ok(Settled::Waiting { retry_in, question: None }) => return Ok(Some((retry_in, On::Time))),
+            Ok(Settled::Waiting { retry_in, question: Some(question) }) => {
+                let (id, text) = (call.id.uuid().into(), question.to_string());
+                let asked = Entry::Asked { call: call.id, question };
+                if self.journal.of(turn).all(|entry| *entry != asked) {
+                    self.append(turn, vec![asked], Change::Say { id, text: &text }).await?;
+                }
+                return Ok(Some((retry_in, On::Answer(id))));
             }
             Err(AgentError::Store(error)) => return Err(error),
             Err(error) => (Output::failure(error.to_string()), None),
@@ -148,9 +190,13 @@ impl Worker {
         let result = encode(&Output { images: Vec::new(), ..output.clone() });
         let tool = call.read(|stored| stored.tool.clone()).unwrap_or_default();
         let millis = took.as_millis() as u64;
-        let notices = output.notices.iter().cloned().map(Entry::Notice).collect::<Vec<_>>();
+        let mut notices: Vec<_> = output.notices.iter().cloned().map(Entry::Notice).collect();
+        if let Some(Directive::Say(text)) = &output.directive {
+            notices.push(Entry::Said(text.clone()));
+        }
+        let shown = Some(shown).filter(|shown| output.text.len() > *shown);
         let entries =
-            [Entry::CallFinished { call: call.id, tool, output, millis }].into_iter().chain(notices);
+            [Entry::CallFinished { call: call.id, tool, output, millis, shown }].into_iter().chain(notices);
         self.append(turn, entries.collect(), Change::Finish { call: call.id, result: &result, owed }).await?;
         self.shared.news.changed(call.id);
         match owed {

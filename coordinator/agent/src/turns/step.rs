@@ -3,11 +3,21 @@
 
 use longarm_store::{OpenTurn, TurnId, TurnStatus};
 
-use super::{Entry, command_in, journal::Journal};
+use super::{
+    Entry, Steer, command_in, gate,
+    journal::Journal,
+    repeats::{self, Repeats},
+};
+use crate::{Directive, Request};
+
+/// How many of the last calls an account names.
+const ACCOUNTED: usize = 10;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Limits {
     pub rounds: u32,
+    /// How often a turn is sent back to work.
+    pub gates: u32,
     /// The turn that has been resumed too often, and the limit that it passed.
     pub crashing: Option<(TurnId, u32)>,
 }
@@ -16,9 +26,17 @@ pub(super) struct Limits {
 pub(super) enum Step {
     /// Journal the turn's unread messages.
     Read,
-    AskModel,
+    /// With `last`, the reply must be the turn's last.
+    AskModel {
+        last: bool,
+    },
+    Steer(Steer),
+    /// Compact, because a call asked for that.
+    Compact {
+        aggressive: bool,
+    },
     /// Plan the user's own command.
-    Command(String),
+    Command(Request),
     /// Take the unfinished calls as far as they go, stopping them if `stop` is set.
     Run {
         stop: bool,
@@ -70,41 +88,111 @@ pub(super) fn next_step<'a>(
             "the coordinator stopped over and over during this turn, so it was given up (`cognition.max_resumes` \
              is {limit})\n  The coordinator's log shows why it stopped."
         )))
+    } else if let Some(aggressive) = compaction_asked(journal, turn.id) {
+        Step::Compact { aggressive }
     } else if turn.command {
         command_step(journal, turn.id)
     } else {
-        model_step(journal, turn.id, limits.rounds)
+        model_step(journal, turn.id, limits)
     };
     Some((turn, step))
 }
 
-fn command_step(journal: &Journal, turn: TurnId) -> Step {
-    if let Some((_, _, output)) = journal.results(turn).next() {
-        return Step::End(Ending::done(output.text.clone()));
-    }
-    let command = journal.of(turn).find_map(|entry| match entry {
-        Entry::Message { text, .. } => command_in(text),
+fn compaction_asked(journal: &Journal, turn: TurnId) -> Option<bool> {
+    let mut since =
+        journal.of(turn).rev().take_while(|it| !matches!(it, Entry::Compacted(_) | Entry::NotCompacted(_)));
+    since.find_map(|entry| match entry {
+        Entry::CallFinished { output, .. } => match output.directive {
+            Some(Directive::Compact { aggressive }) => Some(aggressive),
+            _ => None,
+        },
         _ => None,
-    });
-    Step::Command(command.unwrap_or_default().trim().to_owned())
+    })
 }
 
-fn model_step(journal: &Journal, turn: TurnId, max_rounds: u32) -> Step {
-    let last = journal.of(turn).rfind(|entry| matches!(entry, Entry::Message { .. } | Entry::Reply(_)));
-    if matches!(last, Some(Entry::Reply(reply)) if reply.calls.is_empty()) {
-        // A message that arrived during the last reply gets an answer of its own in the same turn.
-        let answers = journal.replies(turn).filter(|reply| reply.calls.is_empty() && !reply.text.is_empty());
-        return Step::End(Ending::done(
-            answers.map(|reply| reply.text.as_str()).collect::<Vec<_>>().join("\n\n"),
-        ));
+fn command_step(journal: &Journal, turn: TurnId) -> Step {
+    let step = journal.of(turn).rev().find_map(|entry| match entry {
+        Entry::Compacted(_) => Some(Step::End(Ending::done("The conversation was compacted.".into()))),
+        Entry::NotCompacted(why) => Some(Step::End(Ending::failed(why.clone()))),
+        Entry::CallFinished { output, .. } => Some(Step::End(Ending::done(output.text.clone()))),
+        Entry::Message { text, .. } => command_in(text).map(Step::Command),
+        _ => None,
+    });
+    step.unwrap_or_else(|| Step::End(Ending::failed("the turn has no command".into())))
+}
+
+fn model_step(journal: &Journal, turn: TurnId, limits: Limits) -> Step {
+    let steers = || {
+        journal.of(turn).filter_map(|entry| if let Entry::Steer(steer) = entry { Some(steer) } else { None })
+    };
+    let stopped = steers().any(|steer| matches!(steer, Steer::Stop(_)));
+    let last =
+        journal.of(turn).rfind(|it| matches!(it, Entry::Message { .. } | Entry::Reply(_) | Entry::Steer(_)));
+    if let Some(Entry::Reply(reply)) = last {
+        let gated = steers().filter(|steer| **steer == Steer::Gate).count();
+        if reply.calls.is_empty() && !stopped && gated < limits.gates as usize && gate::is_thin(&reply.text) {
+            return Step::Steer(Steer::Gate);
+        }
+        if reply.calls.is_empty()
+            || journal.directives(turn).any(|directive| *directive == Directive::EndTurn)
+        {
+            return Step::End(Ending::done(answer(journal, turn)));
+        }
     }
-    if journal.replies(turn).filter(|reply| !reply.calls.is_empty()).count() < max_rounds as usize {
-        return Step::AskModel;
+    if stopped {
+        Step::AskModel { last: true }
+    } else if journal.rounds(turn) >= limits.rounds {
+        Step::Steer(Steer::Stop(format!(
+            "The turn stopped at its limit of {} rounds of tool calls (`cognition.tool_continuation_rounds`).",
+            limits.rounds
+        )))
+    } else if Repeats::of(journal, turn).worst >= repeats::STOP_AT {
+        Step::Steer(Steer::Stop(format!(
+            "The turn stopped because one call was repeated {} times.",
+            repeats::STOP_AT
+        )))
+    } else {
+        Step::AskModel { last: false }
     }
+}
+
+/// All that the turn said to the user, without its remarks on the way to a call. A message that arrived
+/// during a reply gets an answer of its own, so there may be several.
+fn answer(journal: &Journal, turn: TurnId) -> String {
+    let (mut parts, mut remark, mut limit) = (Vec::new(), "", None);
+    for entry in journal.of(turn) {
+        match entry {
+            Entry::Reply(reply) if reply.calls.is_empty() => parts.push(reply.text.as_str()),
+            Entry::Reply(reply) => remark = &reply.text,
+            Entry::Steer(Steer::Gate) => drop(parts.pop()),
+            Entry::Steer(Steer::Stop(why)) => limit = Some(why.as_str()),
+            Entry::Said(text) => parts.push(text),
+            Entry::CallFinished { output, .. } if output.directive == Some(Directive::EndTurn) => {
+                parts.push(std::mem::take(&mut remark));
+            }
+            _ => {}
+        }
+    }
+    parts.extend(limit);
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n")
+}
+
+/// What was done, for a turn that was stopped and whose model gave no account.
+pub(super) fn account(journal: &Journal, turn: TurnId) -> String {
+    let started = journal.of(turn).rev().filter_map(|entry| match entry {
+        Entry::CallStarted { call, tool, summary, .. } => {
+            let worked = journal.results(turn).any(|(finished, _, output)| finished == *call && output.ok);
+            Some(format!("- {tool} {summary}: {}", if worked { "done" } else { "failed" }))
+        }
+        _ => None,
+    });
+    let mut last: Vec<_> = started.take(ACCOUNTED).collect();
+    last.reverse();
     let (calls, failed) =
-        journal.results(turn).fold((0, 0), |(all, bad), (_, _, it)| (all + 1, bad + u32::from(!it.ok)));
-    Step::End(Ending::failed(format!(
-        "the turn reached its limit of {max_rounds} rounds of tool calls (`cognition.tool_continuation_rounds`), \
-         after {calls} calls of which {failed} failed\n  Say \"continue\" to go on, or raise the setting."
-    )))
+        (journal.results(turn).count(), journal.results(turn).filter(|(.., it)| !it.ok).count());
+    format!(
+        "The work is not finished. Of {calls} calls, {failed} failed. The last were:\n{}\nSay \"continue\" to go on.",
+        last.join("\n")
+    )
 }

@@ -8,12 +8,12 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use super::{
     Entry, command_in,
     journal::Journal,
-    prompt::history,
+    prompt::build,
     step::{Limits, Step, next_step},
 };
 use crate::{Output, Request, error::encode};
 
-const LIMITS: Limits = Limits { rounds: 3, crashing: None };
+const LIMITS: Limits = Limits { rounds: 3, gates: 1, crashing: None };
 
 #[derive(Default)]
 struct Conversation {
@@ -69,14 +69,18 @@ impl Conversation {
                 unread.map(|it| Entry::Message { id: it.id, role: it.role, text: it.text }).collect()
             }
             Step::Command(_) => vec![started(None)],
-            Step::AskModel => {
-                let request = history(&journal);
+            Step::Steer(steer) => vec![Entry::Steer(steer)],
+            Step::Compact { .. } => vec![Entry::NotCompacted(String::new())],
+            Step::AskModel { last } => {
+                let text = if choice == 3 { "On it." } else { "said" };
+                let choice = if last { 0 } else { choice };
+                let request = build(&journal).messages;
                 assert!(request.starts_with(&self.last_request), "a request only grows at its end");
                 assert_paired(&request);
                 self.last_request = request;
                 let call =
                     ToolCall { id: String::new(), name: "t".into(), arguments: Ok(Default::default()) };
-                let reply = Reply { calls: vec![call; choice % 3], ..Reply::text("said") };
+                let reply = Reply { calls: vec![call; choice % 3], ..Reply::text(text) };
                 [Entry::Reply(reply)]
                     .into_iter()
                     .chain((0..choice % 3).map(|index| started(Some(index))))
@@ -90,6 +94,7 @@ impl Conversation {
                     tool: "t".into(),
                     output: Output::failure("result"),
                     millis: 0,
+                    shown: Some(choice),
                 }]
             }
             Step::End(ending) => {

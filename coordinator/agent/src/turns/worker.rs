@@ -1,23 +1,23 @@
 //! Carries out a conversation's steps while this replica holds its lease.
 
-use std::{pin::pin, sync::Arc};
+use std::sync::Arc;
 
-use longarm_models::{Delta, ModelError, Reply, Stop};
+use longarm_models::{Reply, Stop};
 use longarm_store::{
-    Append, CallId, Change, Claim, Inbox, Lease, NewCall, OpenTurn, Owed, Rest, Role, StoreError, TurnId,
+    Append, CallId, Change, Claim, Inbox, Lease, NewCall, OpenTurn, Owed, Rest, StoreError, TurnId,
     TurnStatus,
 };
-use longarm_toolspec::{Arguments, Effect};
+use longarm_toolspec::Effect;
 use tokio::sync::Notify;
 
 use super::{
     Entry,
     journal::Journal,
-    prompt,
+    repeats::{self, Repeats},
     step::{Ending, Limits, Step, next_step},
 };
 use crate::{
-    Preview, Request, Scope, Settings,
+    Request, Scope, Settings,
     agent::{Shared, persist},
     error::{decode, encode},
     news::CALL_DUE,
@@ -33,8 +33,9 @@ pub(super) struct Worker {
     /// The inbox may have changed.
     pub wake: Arc<Notify>,
     pub limits: Limits,
-    settings: Settings,
-    system: String,
+    pub settings: Settings,
+    /// How many of the deliberate profile's fallbacks have been turned to.
+    pub fallbacks_used: usize,
 }
 
 impl Worker {
@@ -74,14 +75,11 @@ impl Worker {
         let crashing = inbox.turns.first().filter(|_| claim.resumes > cognition.max_resumes);
         let limits = Limits {
             rounds: cognition.tool_continuation_rounds.get(),
+            gates: cognition.completion_retries,
             crashing: crashing.map(|turn| (turn.id, cognition.max_resumes)),
         };
         let settings = decode("a conversation's settings", &claim.settings)?;
-        let system = prompt::system(
-            &settings,
-            claim.created_at.to_zoned_datetime(shared.config.timezone.clone()).date(),
-        );
-        Ok(Self { shared, lease: claim.lease, journal, inbox, wake, limits, settings, system })
+        Ok(Self { shared, lease: claim.lease, journal, inbox, wake, limits, settings, fallbacks_used: 0 })
     }
 
     pub async fn refresh(&mut self) -> Result<(), StoreError> {
@@ -91,6 +89,16 @@ impl Worker {
 
     async fn read_inbox(&self) -> Result<Inbox, StoreError> {
         persist(&self.shared.store, || self.shared.store.inbox(self.lease.conversation)).await
+    }
+
+    /// Resolves once the turn is asked to stop.
+    pub async fn cancelled(&self, turn: TurnId) -> Result<(), StoreError> {
+        loop {
+            self.wake.notified().await;
+            if self.read_inbox().await?.turns.iter().any(|open| open.id == turn && open.cancel_requested) {
+                return Ok(());
+            }
+        }
     }
 
     pub fn scope(&self, turn: TurnId) -> Scope {
@@ -105,24 +113,21 @@ impl Worker {
     async fn take(&mut self, turn: OpenTurn, step: Step) -> Result<Option<Rest>, StoreError> {
         match step {
             Step::Read => {
+                let begins =
+                    !turn.command && !turn.cancel_requested && self.journal.of(turn.id).next().is_none();
+                let briefed = if begins { self.brief(turn.id).await? } else { None };
                 let ids: Vec<_> = turn.unread.iter().map(|message| message.id).collect();
                 let read = turn.unread.into_iter().map(|it| Entry::Message {
                     id: it.id,
                     role: it.role,
                     text: it.text,
                 });
-                self.append(turn.id, read.collect(), Change::Read(&ids)).await?;
+                self.append(turn.id, briefed.into_iter().chain(read).collect(), Change::Read(&ids)).await?;
             }
-            Step::Command(command) => {
-                let arguments = Arguments::from_iter([("command".into(), command.into())]);
-                let request = Request { name: "run_command".into(), arguments, ..Request::default() };
-                self.plan(turn.id, Vec::new(), vec![(None, request)]).await?;
-            }
-            Step::AskModel => match self.ask_model(turn.id).await? {
-                Some(Ok(reply)) => self.record_reply(turn.id, reply).await?,
-                Some(Err(error)) => self.end(turn.id, self.without_model(turn.id, &error)).await?,
-                None => {}
-            },
+            Step::Command(request) => self.plan(turn.id, Vec::new(), vec![(None, request)]).await?,
+            Step::AskModel { last } => self.ask_model(turn.id, last).await?,
+            Step::Steer(steer) => self.append(turn.id, vec![Entry::Steer(steer)], Change::None).await?,
+            Step::Compact { aggressive } => self.compact(turn.id, aggressive, None).await?,
             Step::Run { stop } => return self.run_calls(turn.id, stop).await,
             Step::End(ending) => self.end(turn.id, ending).await?,
         }
@@ -144,72 +149,22 @@ impl Worker {
         Ok(())
     }
 
-    /// `None` if a turn was cancelled first.
-    async fn ask_model(&self, turn: TurnId) -> Result<Option<Result<Reply, ModelError>>, StoreError> {
-        let (messages, tools) =
-            (prompt::history(&self.journal), self.shared.registry.declarations(&self.settings));
-        let (after, mut sent) = (self.journal.last_seq(), 0);
-        let show = |delta: Delta<'_>| match delta {
-            Delta::Text(text) => {
-                let preview = |start, text| Preview::Reply { turn, after, offset: sent + start, text };
-                self.shared.news.preview(self.lease.conversation, text, preview);
-                sent += text.len();
-            }
-            Delta::Restart { reason, wait } => {
-                tracing::warn!("asking the model again in {wait:.1?}: {reason}");
-                sent = 0;
-            }
-        };
-        let mut asking = pin!(async {
-            let model = self.shared.models.get(self.settings.model.as_deref()).await?;
-            model
-                .complete(
-                    longarm_models::Request { system: &self.system, tools: &tools, messages: &messages },
-                    show,
-                )
-                .await
-        });
-        let cancelled = async {
-            loop {
-                self.wake.notified().await;
-                if self.read_inbox().await?.turns.iter().any(|open| open.id == turn && open.cancel_requested)
-                {
-                    return Ok(None);
-                }
-            }
-        };
-        tokio::select! {
-            reply = &mut asking => Ok(Some(reply)),
-            cancelled = cancelled => cancelled,
+    pub async fn record_reply(&mut self, turn: TurnId, reply: Reply) -> Result<(), StoreError> {
+        let mut requests: Vec<_> = reply.calls.iter().map(Request::of).collect();
+        let mut repeats = Repeats::of(&self.journal, turn);
+        repeats.count(&requests);
+        for request in requests.iter_mut().filter(|request| repeats.count_of(request) >= repeats::STOP_AT) {
+            request.broken =
+                Some(format!("not run: this very call was made {} times in a row", repeats::STOP_AT));
         }
-    }
-
-    /// News needs no model to be worth passing on.
-    fn without_model(&self, turn: TurnId, error: &ModelError) -> Ending {
-        let news = self.journal.of(turn).map(|entry| match entry {
-            Entry::Message { role: Role::System, text, .. } => Some(text.as_str()),
-            _ => None,
-        });
-        match news.collect::<Option<Vec<_>>>() {
-            Some(news) if matches!(error, ModelError::NoModel { .. }) => Ending::done(news.join("\n\n")),
-            _ => Ending::failed(error.to_string()),
-        }
-    }
-
-    async fn record_reply(&mut self, turn: TurnId, reply: Reply) -> Result<(), StoreError> {
-        let requests = reply.calls.iter().enumerate().map(|(index, call)| {
-            let (arguments, broken) = match &call.arguments {
-                Ok(arguments) => (arguments.clone(), None),
-                Err(why) => (Arguments::new(), Some(why.to_string())),
-            };
-            (Some(index), Request { name: call.name.clone(), arguments, broken, ..Request::default() })
-        });
-        let requests: Vec<_> = requests.collect();
+        let requests: Vec<_> =
+            requests.into_iter().enumerate().map(|(index, it)| (Some(index), it)).collect();
         let notice = match reply.stop {
             _ if !requests.is_empty() => None,
             Stop::Length => Some("The reply was cut off by the model's limit on output."),
             Stop::Refusal => Some("The model declined to answer."),
-            Stop::End => reply.text.is_empty().then_some("The model's reply was empty."),
+            Stop::End => (reply.text.is_empty() && self.journal.rounds(turn) == 0)
+                .then_some("The model's reply was empty."),
         };
         let entries = [Entry::Reply(reply)].into_iter().chain(notice.map(|text| Entry::Notice(text.into())));
         self.plan(turn, entries.collect(), requests).await

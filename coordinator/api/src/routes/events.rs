@@ -11,7 +11,7 @@ use axum::{
     },
 };
 use futures_util::{StreamExt, stream};
-use longarm_agent::Seen;
+use longarm_agent::{Agent, Seen};
 use longarm_store::ConversationId;
 
 use crate::{Api, error::ApiError, extract::Path, present, wire::Event};
@@ -28,10 +28,11 @@ pub async fn stream(
         })?,
         None => 0,
     };
-    let events = stream::unfold(api.agent.watch(id, after.into()).await?, async |mut watch| {
+    let watch = api.agent.watch(id, after.into()).await?;
+    let events = stream::unfold((watch, api.agent.clone()), async |(mut watch, agent)| {
         let seen =
             watch.next().await.inspect_err(|error| tracing::error!("events cannot be read: {error}")).ok()?;
-        Some((encode(seen), watch))
+        Some((encode(&agent, seen), (watch, agent)))
     });
     // Some clients and proxies show nothing, not even the headers, until a first byte of the body.
     let opening = stream::iter([Ok(sse::Event::default().comment(""))]);
@@ -42,10 +43,10 @@ pub async fn stream(
     ))
 }
 
-fn encode(seen: Seen) -> Result<sse::Event, serde_json::Error> {
+fn encode(agent: &Agent, seen: Seen) -> Result<sse::Event, serde_json::Error> {
     let (encoded, event) = match seen {
         Seen::Entry { seq, turn, entry } => {
-            (sse::Event::default().id(seq.to_string()), present::event(turn, *entry))
+            (sse::Event::default().id(seq.to_string()), present::event(agent, turn, *entry))
         }
         Seen::Preview(preview) => (sse::Event::default(), Event::from((*preview).clone())),
     };

@@ -117,13 +117,14 @@ pub enum Event {
         turn_id: TurnId,
         text: String,
     },
-    /// `summary` is the call's main argument, on one short line.
+    /// `summary` is the call's main argument, on one short line. A `quiet` call gets no status line.
     CallStarted {
         turn_id: TurnId,
         call_id: CallId,
         tool: String,
         summary: String,
         arguments: Value,
+        quiet: bool,
     },
     Output {
         turn_id: TurnId,
@@ -147,6 +148,23 @@ pub enum Event {
         text: String,
         data: Value,
         millis: u64,
+    },
+    /// The user's next message answers it. On replay it may have been answered since.
+    Question {
+        turn_id: TurnId,
+        call_id: CallId,
+        text: String,
+        choices: Vec<String>,
+    },
+    /// Something that the agent says in mid-turn, with the `say` tool.
+    Said {
+        turn_id: TurnId,
+        text: String,
+    },
+    /// The loop's own doing: `briefed`, `sent_back`, `handed_over` or `compacted`.
+    Step {
+        turn_id: TurnId,
+        step: String,
     },
     /// Something that the user should know, such as an executor being offline.
     Notice {

@@ -28,7 +28,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
     let interactive = terminal::is_interactive();
     if interactive {
-        terminal::aside("!COMMAND runs a command, Ctrl-C cancels a turn, and Ctrl-D leaves.");
+        terminal::aside(
+            "!COMMAND runs a command, /compact makes room, Ctrl-C cancels a turn, and Ctrl-D leaves.",
+        );
     }
     let _restore = SavedMode::now();
     let mut interrupts = Interrupts::catch()?;

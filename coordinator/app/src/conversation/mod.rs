@@ -1,5 +1,6 @@
 //! What `ask` and `chat` share: sending a message, and following its turn to the end.
 
+mod question;
 mod reply;
 mod view;
 
@@ -7,7 +8,7 @@ use std::env;
 
 use anyhow::Result;
 use longarm_api::wire::{Accepted, Created, Event, NewConversation, NewMessage, Status, Turn, TurnStatus};
-use longarm_store::{ConversationId, TurnId};
+use longarm_store::{ConversationId, MessageId, TurnId};
 use longarm_toolspec::Effect;
 use serde_json::{Value, json};
 use tokio::sync::SetOnce;
@@ -93,7 +94,7 @@ impl<'a> Conversation<'a> {
             let path = format!("/v1/conversations/{}/messages", self.id);
             let accepted: Accepted = client.post(&path, &NewMessage { text: text.to_owned() }).await?;
             let _ = turn.set(accepted.turn_id);
-            self.follow(accepted.turn_id).await
+            self.follow(accepted.turn_id, Some(accepted.message_id)).await
         };
         let ending = interrupts.guard(work, async { cancel(client, *turn.wait().await).await }).await;
         self.view.clear()?;
@@ -114,12 +115,13 @@ impl<'a> Conversation<'a> {
     /// Shows a turn that [`Self::news`] announced.
     pub async fn watch(&mut self, turn: TurnId, interrupts: &mut Interrupts) -> Result<Ending<Ended>> {
         let client = self.client;
-        let ending = interrupts.guard(self.follow(turn), cancel(client, turn)).await;
+        let ending = interrupts.guard(self.follow(turn, None), cancel(client, turn)).await;
         self.view.clear()?;
         ending
     }
 
-    async fn follow(&mut self, id: TurnId) -> Result<Ended> {
+    /// `sent` is the message just posted. It answers any question that comes before the turn reads it.
+    async fn follow(&mut self, id: TurnId, mut sent: Option<MessageId>) -> Result<Ended> {
         let (mut last_call, mut changed_files, mut left_a_process) = (None, false, false);
         loop {
             let event = match self.unread.take() {
@@ -135,6 +137,21 @@ impl<'a> Conversation<'a> {
                 Event::Approval { approval, .. } => {
                     self.view.clear()?;
                     self.approver.settle(approval.id).await?;
+                }
+                Event::Message { message_id, .. } => sent = sent.filter(|sent| *sent != message_id),
+                Event::Question { call_id, text, choices, .. } if sent.is_none() => {
+                    self.view.clear()?;
+                    if !question::put(self.client, self.id, call_id, &text, &choices).await? {
+                        let (status, text) = (TurnStatus::Waiting, Some(text));
+                        let turn = Turn { id, conversation: self.id, status, text, error: None };
+                        return Ok(Ended {
+                            turn,
+                            last_call,
+                            changed_files,
+                            left_a_process,
+                            denied_unasked: false,
+                        });
+                    }
                 }
                 Event::CallFinished { turn_id, tool, ok, data, .. } if turn_id == id => {
                     changed_files |= may_change_files(&tool) && data["outcome"].is_null();
@@ -163,6 +180,10 @@ impl Ended {
 
             (TurnStatus::Done, _) if was_command => terminal::note(format!("error: {text}")),
             (TurnStatus::Done, _) => {}
+            (TurnStatus::Waiting, _) => terminal::note(format!(
+                "The turn waits for an answer. Give it with: longarm ask --conversation {} ANSWER",
+                self.turn.conversation
+            )),
             (TurnStatus::Cancelled, _) => terminal::note("The turn was cancelled."),
             _ => {
                 terminal::note(format!("error: {}", self.turn.error.as_deref().unwrap_or("the turn failed")))
@@ -200,7 +221,7 @@ fn print_command(text: &str, data: &Value) -> Result<()> {
 
 /// Whether a message is run as a command, with no model.
 pub fn is_command(text: &str) -> bool {
-    text.trim_start().starts_with('!')
+    text.trim_start().starts_with('!') || text.trim() == "/compact"
 }
 
 async fn cancel(client: &Client, turn: TurnId) -> Result<()> {

@@ -39,15 +39,24 @@ impl View {
                 self.print(rest)?;
                 self.clear()?;
             }
-            Event::CallStarted { call_id, tool, summary, .. } => {
+            Event::Said { text, .. } => {
+                self.clear()?;
+                self.print(Print::More(text))?;
+                self.clear()?;
+            }
+            Event::Step { step, .. } if step == "compacted" => {
+                self.clear()?;
+                terminal::aside("(the conversation was compacted)");
+            }
+            Event::CallStarted { call_id, tool, summary, quiet: false, .. } => {
                 self.running.insert(*call_id, format!("{tool} {summary}"));
                 self.progress("");
             }
             Event::Output { text, .. } => {
                 self.progress(text.rsplit(['\n', '\r']).find(|line| !line.trim().is_empty()).unwrap_or(""));
             }
-            Event::CallFinished { call_id, tool, executors, ok, data, millis, .. } => {
-                let what = self.running.remove(call_id).unwrap_or_else(|| tool.clone());
+            Event::CallFinished { call_id, executors, ok, data, millis, .. } => {
+                let Some(what) = self.running.remove(call_id) else { return Ok(()) };
                 self.clear()?;
                 terminal::aside(call_line(&what, executors, *ok, data, *millis, terminal::note_width()));
                 self.progress("");

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use longarm_agent::Agent;
 use longarm_api::{Api, Parts};
 use longarm_config::Secret;
@@ -31,6 +31,7 @@ pub struct Inputs {
 impl Inputs {
     pub async fn gather(home: &Home, config: &Config, owns_home: bool, any_port: bool) -> Result<Self> {
         let models = Models::new(&config.models)?;
+        config.cognition.check(&models).context("a `fallback` under `cognition` is wrong")?;
         let elsewhere = any_port.then_some(home);
         let http = listen::HTTP.open(config.listen.http.as_deref(), elsewhere).await?;
         let executors = listen::EXECUTORS.open(config.listen.executors.as_deref(), elsewhere).await?;

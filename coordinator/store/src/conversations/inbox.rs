@@ -78,7 +78,8 @@ impl Store {
                  WHERE conversation = $1 AND ended_at IS NULL ORDER BY ordinal DESC LIMIT 1) AS open
             FROM (SELECT) one LEFT JOIN messages m ON m.id = $2";
         const INSERT: &str = "WITH turn AS (
-                INSERT INTO turns (id, conversation, command) VALUES ($3, $1, $6) ON CONFLICT DO NOTHING)
+                INSERT INTO turns (id, conversation, command) VALUES ($3, $1, $6)
+                ON CONFLICT (id) DO UPDATE SET status = 'running' WHERE turns.status = 'waiting')
             INSERT INTO messages (id, conversation, turn, role, text, unread) VALUES ($2, $1, $3, $4, $5, true)";
 
         let NewMessage { id, conversation, role, text, command } = new;

@@ -32,6 +32,11 @@ pub enum Change<'a> {
     None,
     Read(&'a [MessageId]),
     Plan(&'a [NewCall]),
+    /// Adds a message from the assistant to the transcript.
+    Say {
+        id: MessageId,
+        text: &'a str,
+    },
     Finish {
         call: CallId,
         result: &'a str,
@@ -76,6 +81,11 @@ const PLAN: &str = fenced!(
         INSERT INTO calls (id, conversation, turn, tool, request)
         SELECT id, $1, $4, tool, request FROM fence, unnest($7::uuid[], $8::text[], $9::text[]) c (id, tool, request))"
 );
+const SAY: &str = fenced!(
+    "said AS (
+        INSERT INTO messages (id, conversation, turn, role, text, unread)
+        SELECT $7, $1, $4, 'assistant', $8, false FROM fence ON CONFLICT DO NOTHING)"
+);
 const FINISH: &str = fenced!(
     "finished AS (
         UPDATE calls SET result = $8, finished_at = now(), waiting_for = NULL, owed = $9,
@@ -104,6 +114,7 @@ impl Store {
                     calls.iter().map(|call| (&call.tool, &call.request)).unzip();
                 self.write(lease, append, PLAN, &[&ids, &tools, &requests]).await?
             }
+            Change::Say { id, text } => self.write(lease, append, SAY, &[&id, &text.as_bytes()]).await?,
             Change::Finish { call, result, owed } => {
                 let (due_in, owed) = (owed.map(Owed::due_in), owed.map(Owed::as_str));
                 self.write(lease, append, FINISH, &[&call, &result, &owed, &due_in]).await?

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::faults::unfenced;
-use crate::{ConversationId, Store, StoreError, TurnId};
+use crate::{ConversationId, MessageId, Store, StoreError, TurnId};
 
 /// The right to write a conversation's journal, until another claim raises the epoch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +16,6 @@ pub struct Lease {
 pub struct Claim {
     pub lease: Lease,
     pub settings: String,
-    pub created_at: jiff::Timestamp,
     /// How often the conversation was taken from an owner that had not let go, since its journal last grew.
     pub resumes: u32,
 }
@@ -28,6 +27,8 @@ pub struct Rest {
     pub due_in: Option<Duration>,
     /// The turn that waits for a person.
     pub waiting: Option<TurnId>,
+    /// The message that it wants answered.
+    pub question: Option<MessageId>,
 }
 
 impl Store {
@@ -45,13 +46,12 @@ impl Store {
                 ORDER BY due_at LIMIT $3 FOR NO KEY UPDATE SKIP LOCKED)
             UPDATE conversations c
             SET owner = $1, epoch = epoch + 1, resumes = resumes + (owner IS NOT NULL)::int
-            FROM due WHERE c.id = due.id RETURNING c.id, epoch, settings, created_at, resumes";
+            FROM due WHERE c.id = due.id RETURNING c.id, epoch, settings, resumes";
         let rows =
             self.query("claim conversations", SQL, &[&self.replica(), &running, &i64::from(limit)]).await?;
         let claims = rows.iter().map(|row| Claim {
             lease: Lease { conversation: row.get("id"), epoch: row.get("epoch") },
             settings: row.get("settings"),
-            created_at: crate::sql::time(row.get("created_at")),
             resumes: row.get::<_, i32>("resumes").unsigned_abs(),
         });
         Ok(claims.collect())
@@ -64,14 +64,14 @@ impl Store {
                 UPDATE conversations
                 SET owner = NULL, epoch = epoch + 1, resumes = 0, due_at = now() + make_interval(secs => $4)
                 WHERE id = $1 AND epoch = $2 AND signal = $3 RETURNING id
-            ), waiting AS (UPDATE turns t SET status = 'waiting' FROM released WHERE t.id = $5)
+            ), waiting AS (UPDATE turns t SET status = 'waiting', question = $6 FROM released WHERE t.id = $5)
             SELECT FROM released";
         let due_in = rest.due_in.map(|due| due.as_secs_f64());
         let released = self
             .query_opt(
                 "release a lease",
                 SQL,
-                &[&lease.conversation, &lease.epoch, &signal, &due_in, &rest.waiting],
+                &[&lease.conversation, &lease.epoch, &signal, &due_in, &rest.waiting, &rest.question],
             )
             .await?;
         if released.is_none() && unfenced() {

@@ -25,6 +25,7 @@ pub struct StoredTurn {
     pub id: TurnId,
     pub conversation: ConversationId,
     pub status: TurnStatus,
+    /// Its reply, or the question that it waits on.
     pub text: Option<String>,
     pub error: Option<String>,
 }
@@ -32,7 +33,8 @@ pub struct StoredTurn {
 impl Store {
     pub async fn turn(&self, id: TurnId) -> Result<Option<StoredTurn>, StoreError> {
         const SQL: &str = "SELECT t.conversation, t.status, t.error, m.text
-            FROM turns t LEFT JOIN messages m ON m.id = t.id WHERE t.id = $1";
+            FROM turns t LEFT JOIN messages m ON m.id = CASE t.status WHEN 'waiting' THEN t.question ELSE t.id END
+            WHERE t.id = $1";
         Ok(self.query_opt("read a turn", SQL, &[&id]).await?.map(|row| StoredTurn {
             id,
             conversation: row.get("conversation"),

@@ -105,7 +105,7 @@ impl Plan {
 fn merge(outputs: Vec<Output>) -> Output {
     let share = (FAN_OUT_BYTES / outputs.len().max(1)).max(FAN_OUT_FLOOR);
     let (mut all, mut results) = (Output::new("", json!({})), Vec::new());
-    for Output { ok, text, data, images, executors, notices } in outputs {
+    for Output { ok, text, data, images, executors, notices, .. } in outputs {
         let executor = executors.concat();
         let shown = &text[..text.floor_char_boundary(share)];
         let _ =

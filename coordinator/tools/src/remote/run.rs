@@ -35,10 +35,12 @@ impl Run<'_> {
             None if all => (self.save(&self.fan_out(target).await?).await?, Permit::default()),
             None => {
                 let target = if target.is_some() { target } else { self.home_of_process().await? };
-                let Reached { link, placement } = self
-                    .executors
-                    .reach(self.call, target.as_deref(), starts_command(self.spec.name))
-                    .await?;
+                let reached =
+                    self.executors.reach(self.call, target.as_deref(), starts_command(self.spec.name));
+                let Reached { link, placement } = match reached.await {
+                    Err(ToolError::ForModel(why)) => return Ok(Output::verdict(Verdict::NotRun, why)),
+                    reached => reached?,
+                };
                 let members = vec![Member::bound(&link, placement.notice)];
                 (self.save(&Plan { all, members }).await?, placement.permit)
             }

@@ -1,0 +1,62 @@
+//! What the model is told besides the conversation. A briefing is journalled only where it has changed, and
+//! a change is appended rather than edited in, which keeps providers' caches warm.
+
+use std::collections::BTreeMap;
+
+use futures_util::future::{BoxFuture, try_join_all};
+use longarm_store::{StoreError, TurnId};
+
+use super::{Entry, size::shorten, worker::Worker};
+use crate::{Scope, agent::persist};
+
+/// Adds to the prompt, such as a project's instructions. It is asked when a turn begins, and after a call
+/// with [`Directive::Rebrief`](crate::Directive::Rebrief).
+pub trait Briefer: Send + Sync + 'static {
+    /// A section that is left out stays as it was, which suits one that cannot be read just now.
+    fn brief<'a>(&'a self, scope: &'a Scope) -> BoxFuture<'a, Result<Vec<Section>, StoreError>>;
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Section {
+    /// Its heading in the prompt.
+    pub name: String,
+    /// Empty removes it.
+    pub text: String,
+}
+
+impl Section {
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { name: name.into(), text: text.into() }
+    }
+}
+
+impl Worker {
+    /// What has changed since the last briefing, if anything has.
+    pub async fn brief(&mut self, turn: TurnId) -> Result<Option<Entry>, StoreError> {
+        let (scope, registry) = (self.scope(turn), &self.shared.registry);
+        let asked =
+            registry.briefers.iter().map(|briefer| persist(&self.shared.store, || briefer.brief(&scope)));
+        let given = try_join_all(asked).await?.into_iter().flatten();
+
+        let today = jiff::Timestamp::now().to_zoned_datetime(self.shared.config.timezone.clone());
+        let mut situation = format!("Today is {}.", today.strftime("%A, %Y-%m-%d"));
+        situation.extend(
+            scope.settings.executor.iter().map(|name| format!(" This conversation's executor is {name:?}.")),
+        );
+        let core = registry.core(&scope);
+        let own = [
+            Section::new("More tools", registry.beyond(&core, &scope)),
+            Section::new("Situation", situation),
+        ];
+
+        // One long file must not leave a small model no room to work in.
+        let limit = self.share_of_window(8).await;
+        let known = self.journal.briefing(self.journal.0.len());
+        let mut sections: BTreeMap<_, _> =
+            given.map(|it| (it.name, shorten(it.text.trim(), limit).into_owned())).collect();
+        sections.extend(own.map(|it| (it.name, it.text)));
+        sections.retain(|name, text| known.sections.get(name.as_str()).copied().unwrap_or_default() != text);
+        let core = Some(core).filter(|core| core != known.core);
+        Ok((!sections.is_empty() || core.is_some()).then_some(Entry::Briefed { sections, core }))
+    }
+}
