@@ -1,5 +1,6 @@
 //! Whole-system tests on the real binaries: one program, with a module for each subject.
 
+mod agent;
 mod connecting;
 mod containers;
 mod database;
