@@ -36,11 +36,18 @@ pub struct Spec {
     pub effect: Effect,
     /// Other names that are accepted, and never shown to a model.
     pub aliases: &'static [&'static str],
+    /// Whether it is withheld from sub-agents.
+    pub top_level: bool,
 }
 
 impl Spec {
     pub const fn new(name: &'static str, family: &'static str, effect: Effect) -> Self {
-        Self { name, family, effect, aliases: &[] }
+        Self { name, family, effect, aliases: &[], top_level: false }
+    }
+
+    pub const fn top_level(mut self) -> Self {
+        self.top_level = true;
+        self
     }
 
     pub const fn aliases(mut self, aliases: &'static [&'static str]) -> Self {

@@ -35,6 +35,7 @@ pub(crate) struct Shared {
     pub calls: calls::Active,
     pub stopping: CancellationToken,
     tasks: TaskTracker,
+    started: Instant,
 }
 
 impl Shared {
@@ -71,6 +72,7 @@ impl Agent {
             calls: calls::Active::default(),
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),
+            started: Instant::now(),
             config,
             store,
             models,
@@ -108,6 +110,14 @@ impl Agent {
     /// Whether a tool steers the turn, rather than doing work.
     pub fn is_flow(&self, tool: &str) -> bool {
         self.0.registry.find(tool).is_ok_and(|it| it.spec.family == FLOW)
+    }
+
+    pub fn uptime(&self) -> Duration {
+        self.0.started.elapsed()
+    }
+
+    pub fn timezone(&self) -> &jiff::tz::TimeZone {
+        &self.0.config.timezone
     }
 
     pub fn active_turns(&self) -> usize {
@@ -194,6 +204,13 @@ impl Agent {
         id: MessageId,
         text: &str,
     ) -> Result<TurnId, AgentError> {
+        // A sub-agent has one turn, and may not be there to hear it.
+        let conversation = match self.settings(conversation).await?.parent {
+            Some(parent) if self.0.store.inbox(conversation).await?.turns.is_empty() => {
+                parent.conversation.ok_or_else(|| AgentError::missing("parent of", conversation))?
+            }
+            _ => conversation,
+        };
         self.deliver(NewMessage { id, conversation, role: Role::System, text, command: false }).await
     }
 

@@ -33,6 +33,8 @@ pub struct CognitionConfig {
     pub reflex: ReflexConfig,
     /// The profile for everything else, on `models.default`.
     pub deliberate: DeliberateConfig,
+    /// Limits on sub-agents.
+    pub subagents: SubagentsConfig,
     /// How many of a round's calls run at once.
     pub parallel_calls: NonZeroU32,
     /// How often a turn is resumed after a crash, with no progress in between, before it fails.
@@ -53,6 +55,7 @@ impl Default for CognitionConfig {
             max_result_bytes: count(40_000),
             reflex: ReflexConfig::default(),
             deliberate: DeliberateConfig::default(),
+            subagents: SubagentsConfig::default(),
             parallel_calls: count(32),
             max_resumes: 10,
             max_active_turns: count(2000),
@@ -98,6 +101,22 @@ impl Default for ReflexConfig {
 pub struct DeliberateConfig {
     /// Keys under `models` to try in order when the conversation's model fails.
     pub fallback: Vec<String>,
+}
+
+/// Limits on sub-agents.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SubagentsConfig {
+    /// How many one conversation runs at once. The rest wait.
+    pub max_running: NonZeroU32,
+    /// Seconds after which one is stopped.
+    pub timeout: NonZeroU32,
+}
+
+impl Default for SubagentsConfig {
+    fn default() -> Self {
+        Self { max_running: count(3), timeout: count(900) }
+    }
 }
 
 /// What people see of the agent's work.

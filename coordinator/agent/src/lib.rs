@@ -13,16 +13,18 @@ mod turns;
 mod watch;
 
 pub use agent::{Agent, MAX_MESSAGE_BYTES};
-pub use calls::{Approval, Call, CallState, Chunk, DirectCall, Request, Stream, USE_TOOL, Watcher};
+pub use calls::{
+    Approval, Call, CallState, Chunk, Delegated, DirectCall, Request, Stream, USE_TOOL, Watcher,
+};
 pub use config::{
     AgentConfig, CallsConfig, CognitionConfig, DeliberateConfig, FamilyConfig, PresenceConfig, ReflexConfig,
-    RetentionConfig, ToolsConfig,
+    RetentionConfig, SubagentsConfig, ToolsConfig,
 };
 pub use error::AgentError;
 pub use longarm_models::Image;
 pub use news::Preview;
 pub use registry::{Registered, Registry, UnknownFamily};
-pub use scope::{Scope, Settings, Shell};
+pub use scope::{Parent, Scope, Settings, Shell};
 pub use tool::{Ask, Directive, Handler, Output, Question, Tool, ToolError, TurnHook, Verdict};
 pub use turns::{Briefer, Compacted, Entry, Section, Steer};
 pub use watch::{Seen, Watch};

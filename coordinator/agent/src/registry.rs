@@ -115,7 +115,9 @@ impl Registry {
             return Err(AgentError::Forbidden(format!("{name} is switched off by `tools.{family}.enabled`")));
         }
         if !scope.grants(&tool.spec) {
-            let why = format!("{name} is not granted here: the conversation's `groups` leave out {family:?}");
+            let why = format!(
+                "{name}, of the family {family:?}, is not granted here\n  search_tools lists what is."
+            );
             return Err(AgentError::Forbidden(why));
         }
         Ok(tool)

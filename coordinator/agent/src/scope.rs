@@ -17,6 +17,22 @@ pub struct Settings {
     /// The tool families granted. `None` grants all.
     pub groups: Option<Vec<String>>,
     pub shell: Option<Shell>,
+    /// Narrows the grant further, to these tools.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tools: Option<Vec<String>>,
+    /// Lowers the limit on rounds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rounds: Option<u32>,
+    /// Set for a sub-agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Parent>,
+}
+
+/// Where the call that started a sub-agent was made. A direct call may have neither.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parent {
+    pub conversation: Option<ConversationId>,
+    pub turn: Option<TurnId>,
 }
 
 /// Where the owner's CLI was run, which counts on a local executor only.
@@ -38,8 +54,20 @@ pub struct Scope {
 pub(crate) const FLOW: &str = "flow";
 
 impl Scope {
+    /// The conversation whose workspace is used: a sub-agent works in its parent's.
+    pub fn workspace(&self) -> Option<ConversationId> {
+        self.settings.parent.and_then(|parent| parent.conversation).or(self.conversation)
+    }
+
+    /// The turn whose undo takes changes back.
+    pub fn workspace_turn(&self) -> Option<TurnId> {
+        self.settings.parent.map_or(self.turn, |parent| parent.turn)
+    }
+
     pub(crate) fn grants(&self, spec: &Spec) -> bool {
-        let named = |groups: &Vec<String>| groups.iter().any(|group| group == spec.family || group == "*");
-        spec.family == FLOW || self.settings.groups.as_ref().is_none_or(named)
+        let Settings { groups, tools, parent, .. } = &self.settings;
+        let in_groups = groups.as_ref().is_none_or(|all| all.iter().any(|it| it == spec.family || it == "*"));
+        let in_tools = tools.as_ref().is_none_or(|all| all.iter().any(|it| it == spec.name));
+        !(spec.top_level && parent.is_some()) && (spec.family == FLOW || in_groups && in_tools)
     }
 }

@@ -9,13 +9,16 @@ use longarm_toolspec::{ArgumentError, Arguments, Descriptor, ToolArgs};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Call, Scope};
+use crate::{Approval, Call, Scope};
 
 /// A tool that the coordinator carries out. Its argument type gives its name, schema and help.
 pub trait Tool: Send + Sync + 'static {
     type Args: ToolArgs + Send;
 
     fn call(&self, call: &Call, args: Self::Args) -> impl Future<Output = Result<Output, ToolError>> + Send;
+
+    /// Follows the storing of the result of a call that saved `progress`, unless the process dies first.
+    fn release(&self, _progress: &str) {}
 }
 
 /// A tool without its argument type. Implement it in place of [`Tool`] for work that outlives the future.
@@ -55,6 +58,10 @@ impl<T: Tool> Handler for Typed<T> {
             let args = serde_json::from_value(Value::Object(arguments)).map_err(ToolError::for_model)?;
             self.tool.call(call, args).await
         })
+    }
+
+    fn release(&self, _: CallId, progress: &str) {
+        self.tool.release(progress);
     }
 }
 
@@ -180,6 +187,9 @@ pub enum ToolError {
     /// is only a row, and with a `question` its turn is `waiting`.
     #[error("waiting")]
     Wait { retry_in: Duration, question: Option<Question> },
+    /// As `Wait`, for work that the call handed on and that needs this approval.
+    #[error("waiting for approval")]
+    Relay { approval: Box<Approval>, retry_in: Duration },
     /// Nothing ran. A direct caller is told to retry.
     #[error("{why}")]
     Overloaded { why: String, retry_after: Duration },

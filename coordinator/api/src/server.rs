@@ -13,7 +13,7 @@ use longarm_fleet::{Fleet, Router};
 use longarm_models::Models;
 use longarm_store::{Store, Vault};
 use longarm_tools::Executors;
-use tokio::{net::TcpListener, task::JoinSet, time::Instant};
+use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 /// How long a connection may take to send a request's headers, which also closes idle ones.
@@ -37,12 +37,11 @@ pub struct Parts {
 #[derive(Clone)]
 pub struct Api {
     parts: Arc<Parts>,
-    pub(crate) started: Instant,
 }
 
 impl Api {
     pub fn new(parts: Parts) -> Self {
-        Self { parts: Arc::new(parts), started: Instant::now() }
+        Self { parts: Arc::new(parts) }
     }
 }
 

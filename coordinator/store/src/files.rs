@@ -105,7 +105,11 @@ impl Store {
     /// The executors on which a turn called any of `tools`, by name.
     pub async fn turn_executors(&self, turn: TurnId, tools: &[&str]) -> Result<Vec<String>, StoreError> {
         const SQL: &str = "SELECT DISTINCT unnest(c.executors) FROM turns t
-            JOIN calls c ON c.conversation = t.conversation AND c.turn = t.id
+            JOIN calls own ON own.conversation = t.conversation AND own.turn = t.id
+            JOIN LATERAL (
+                SELECT own.tool, own.executors UNION ALL
+                SELECT tool, executors FROM conversations child JOIN calls ON conversation = child.id
+                WHERE child.parent_call = own.id) c ON true
             WHERE t.id = $1 AND c.tool = ANY($2) ORDER BY 1";
         let rows = self.query("list a turn's executors", SQL, &[&turn, &tools]).await?;
         Ok(rows.iter().map(|row| row.get(0)).collect())

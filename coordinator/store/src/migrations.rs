@@ -14,6 +14,7 @@ const MIGRATIONS: &[(i32, &str)] = &[
     (3, include_str!("../migrations/0003_workspaces.sql")),
     (4, include_str!("../migrations/0004_conversations.sql")),
     (5, include_str!("../migrations/0005_files.sql")),
+    (6, include_str!("../migrations/0006_subagents.sql")),
     // The next one goes here.
 ];
 

@@ -25,7 +25,8 @@ pub struct DrainProgress {
 macro_rules! quiet {
     () => {
         "NOT EXISTS (
-            SELECT FROM calls c WHERE c.conversation = w.conversation AND c.result IS NULL
+            SELECT FROM calls c JOIN conversations o ON o.id = c.conversation
+            WHERE (o.id = w.conversation OR o.parent = w.conversation) AND c.result IS NULL
               AND (w.executor = ANY (c.executors) OR c.id = ANY (w.entering))
         ) AND NOT EXISTS (
             SELECT FROM unnest(w.entering) e WHERE w.last_used > now() - interval '1 minute'

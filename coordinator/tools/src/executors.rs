@@ -50,7 +50,7 @@ impl Executors {
         needs_slot: bool,
     ) -> Result<Reached, ToolError> {
         let target = target.or(call.scope.settings.executor.as_deref());
-        let (conversation, wait) = (call.scope.conversation, self.wait_now(call));
+        let (conversation, wait) = (call.scope.workspace(), self.wait_now(call));
         let names_folder = call.scope.settings.folder.is_some();
         let demand = Demand { target, conversation, names_folder, call: call.id, needs_slot, wait };
         let placement = match self.router.place(demand).await {
@@ -66,9 +66,9 @@ impl Executors {
     /// Like [`Self::reach`], for a request that is not a tool call.
     pub async fn reach_for(&self, scope: &Scope, target: Option<&str>) -> Result<Link, RouteError> {
         let (target, wait) = (target.or(scope.settings.executor.as_deref()), self.offline_wait);
-        let (conversation, names_folder) = (scope.conversation, scope.settings.folder.is_some());
-        let call = CallId::new();
-        let demand = Demand { target, conversation, names_folder, call, needs_slot: false, wait };
+        let (conversation, names_folder) = (scope.workspace(), scope.settings.folder.is_some());
+        let demand =
+            Demand { target, conversation, names_folder, call: CallId::new(), needs_slot: false, wait };
         Ok(self.fleet().connect(&self.router.place(demand).await?.executor, wait).await?)
     }
 
@@ -143,8 +143,8 @@ impl Executors {
     pub fn context(scope: &Scope, local: bool) -> CallContext {
         let shell = scope.settings.shell.clone().filter(|_| local).unwrap_or_default();
         CallContext {
-            conversation: scope.conversation.map(|id| id.to_string()).unwrap_or_default(),
-            turn: scope.turn.map(|id| id.to_string()).unwrap_or_default(),
+            conversation: scope.workspace().map(|id| id.to_string()).unwrap_or_default(),
+            turn: scope.workspace_turn().map(|id| id.to_string()).unwrap_or_default(),
             folder: scope.settings.folder.clone().unwrap_or(shell.folder),
             env: shell.env,
         }

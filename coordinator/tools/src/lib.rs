@@ -5,13 +5,17 @@ mod files;
 mod fleet_events;
 mod flow;
 mod list_executors;
+mod own;
 mod remote;
 mod secrets;
+mod subagents;
+mod todo;
 
 pub use executors::{Executors, Reached};
 pub use files::{Download, Piece, RemoteFile, UndoError, Undone, size};
 pub use fleet_events::relay_fleet_events;
 use longarm_agent::Registry;
+pub use own::Restart;
 pub use secrets::Secrets;
 
 /// The tools whose schemas are in every request. The rest are named in the prompt.
@@ -28,7 +32,7 @@ const CORE: [&str; 10] = [
     "use_tool",
 ];
 
-pub fn catalogue(executors: &Executors, secrets: &Secrets) -> Registry {
+pub fn catalogue(executors: &Executors, secrets: &Secrets, restart: &Restart) -> Registry {
     let mut registry = Registry::default();
     for descriptor in longarm_toolspec::executor_tools() {
         remote::register(&mut registry, descriptor, executors, secrets);
@@ -36,6 +40,9 @@ pub fn catalogue(executors: &Executors, secrets: &Secrets) -> Registry {
     registry.add(list_executors::ListExecutors(executors.fleet().clone()));
     files::register(&mut registry, executors);
     flow::register(&mut registry, &executors.store);
+    todo::register(&mut registry, &executors.store);
+    subagents::register(&mut registry);
+    own::register(&mut registry, executors, restart);
     registry.pin(CORE);
     registry
 }

@@ -8,6 +8,7 @@ mod offline;
 mod questions;
 mod secrets;
 mod steering;
+mod subagents;
 
 use std::path::Path;
 

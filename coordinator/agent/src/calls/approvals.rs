@@ -60,7 +60,22 @@ impl Approval {
 impl Agent {
     /// The approvals that can still be decided, oldest first: all, or only one.
     pub async fn approvals(&self, only: Option<ApprovalId>) -> Result<Vec<Approval>, AgentError> {
-        let stored = self.0.store.pending_approvals(only.map(|id| id.uuid().into()), MAX_LISTED).await?;
+        self.pending(only.map(|id| id.uuid().into()), None).await
+    }
+
+    pub(super) async fn approvals_in(
+        &self,
+        conversation: ConversationId,
+    ) -> Result<Vec<Approval>, AgentError> {
+        self.pending(None, Some(conversation)).await
+    }
+
+    async fn pending(
+        &self,
+        call: Option<CallId>,
+        conversation: Option<ConversationId>,
+    ) -> Result<Vec<Approval>, AgentError> {
+        let stored = self.0.store.pending_approvals(call, conversation, MAX_LISTED).await?;
         let approvals = stored.into_iter().map(|it| {
             Approval::new(
                 it.call,
@@ -78,7 +93,10 @@ impl Agent {
         let stored = self.0.store.decide_approval(id.uuid().into(), decision).await?;
         let call = stored.ok_or_else(|| AgentError::missing("approval", id))?;
         match call.conversation.filter(|_| call.turn.is_some()) {
-            Some(conversation) => self.0.store.signal(TURN_DUE, conversation.to_string()),
+            Some(conversation) => {
+                self.0.store.signal(TURN_DUE, conversation.to_string());
+                self.0.wake_parent(conversation).await?;
+            }
             // A streamed call is taken up by its client.
             None if decode::<Request>("a call", &call.request)?.streamed => {}
             None => self.0.store.signal(CALL_DUE, ""),

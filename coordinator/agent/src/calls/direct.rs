@@ -101,7 +101,15 @@ impl Agent {
         let (call, working) = self.admit(direct).await?;
         if !working.first || !call.is_unrecorded() {
             drop(working);
-            return self.call_state(call.id, wait.unwrap_or(REPEAT_WAIT)).await;
+            return match self.call_state(call.id, wait.unwrap_or(REPEAT_WAIT)).await {
+                Ok(state @ CallState::Unfinished(_)) => record(&call).await.map(|()| state),
+                Err(AgentError::NotFound(_)) => Err(AgentError::Overloaded {
+                    why: "the first request with this key was refused, and nothing ran\n  Send it again."
+                        .into(),
+                    retry_after: Duration::from_secs(1),
+                }),
+                state => state,
+            };
         }
         let (call, (sender, mut receiver)) = (Arc::new(call), oneshot::channel());
         let running = call.clone();

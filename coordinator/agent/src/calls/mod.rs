@@ -2,6 +2,7 @@
 
 mod approvals;
 mod call;
+mod delegate;
 mod direct;
 mod path;
 mod request;
@@ -12,6 +13,7 @@ mod tests;
 pub use approvals::Approval;
 pub(crate) use call::Home;
 pub use call::{Call, Chunk, Stream, Watcher};
+pub use delegate::Delegated;
 pub(crate) use direct::Active;
 pub use direct::{CallState, DirectCall};
 pub(crate) use path::{Settled, drive, release};

@@ -99,11 +99,12 @@ async fn advance(call: &Call) -> Result<Option<Settled>, ToolError> {
             Ok(Some(Settled::Parked { why, retry_in: RETRY }))
         }
         Err(ToolError::Wait { retry_in, question }) => {
-            if call.scope.turn.is_none() {
-                record(call).await?;
-                call.shared.store.park_call(call.id, None, Duration::ZERO, retry_in).await?;
-            }
+            put_aside(call, retry_in).await?;
             Ok(Some(Settled::Waiting { retry_in, question }))
+        }
+        Err(ToolError::Relay { approval, retry_in }) => {
+            put_aside(call, retry_in.min(RETRY)).await?;
+            Ok(Some(Settled::Asking { approval: *approval, expires_in: retry_in }))
         }
         settled => settled.map(Some),
     }
@@ -125,6 +126,15 @@ fn admit(call: &Call) -> Result<(&Registered, Arguments), String> {
 
 pub(super) async fn record(call: &Call) -> Result<(), ToolError> {
     if call.is_unrecorded() { call.open(None, &[]).await } else { Ok(()) }
+}
+
+/// A turn's call needs nothing here, since its conversation comes back to it.
+async fn put_aside(call: &Call, retry_in: Duration) -> Result<(), ToolError> {
+    if call.scope.turn.is_none() {
+        record(call).await?;
+        call.shared.store.park_call(call.id, None, Duration::ZERO, retry_in).await?;
+    }
+    Ok(())
 }
 
 async fn ask(
@@ -188,6 +198,7 @@ async fn attempt(call: &Call, tool: &Registered, arguments: Arguments) -> Result
         }
     };
     let Some(progress) = call.progress() else { return Ok(cancelled("cancelled before it started")) };
+    call.stop_children().await?;
     if let Err(why) = tool.handler.stop(call.id, &progress).await {
         return Ok(cancelled(&format!("cancelled, but it may run on until it can be reached: {why}")));
     }

@@ -96,8 +96,9 @@ impl Worker {
     ) -> Result<bool, StoreError> {
         let (shared, scope) = (self.shared.clone(), self.scope(turn));
         let config = &shared.config.cognition.reflex;
-        let offered =
-            scope.settings.model.is_none() && shared.models.names().iter().any(|name| name == REFLEX);
+        let offered = scope.settings.model.is_none()
+            && scope.settings.parent.is_none()
+            && shared.models.names().iter().any(|name| name == REFLEX);
         if !offered || !profile::is_reflex(&self.journal, turn, config.rounds) {
             return Ok(false);
         }

@@ -9,7 +9,7 @@ use longarm_store::{StoreError, TurnId};
 use super::{Entry, size::shorten, worker::Worker};
 use crate::{Scope, agent::persist};
 
-/// Adds to the prompt, such as a project's instructions. It is asked when a turn begins, and after a call
+/// Adds to the prompt, such as a project's instructions. It is asked when a turn begins, at a compaction, and after a call
 /// with [`Directive::Rebrief`](crate::Directive::Rebrief).
 pub trait Briefer: Send + Sync + 'static {
     /// A section that is left out stays as it was, which suits one that cannot be read just now.
@@ -43,6 +43,9 @@ impl Worker {
         situation.extend(
             scope.settings.executor.iter().map(|name| format!(" This conversation's executor is {name:?}.")),
         );
+        if scope.settings.parent.is_some() {
+            situation.push_str(" You are a sub-agent. Nobody can answer questions, and your last reply is your whole report.");
+        }
         let core = registry.core(&scope);
         let own = [
             Section::new("More tools", registry.beyond(&core, &scope)),

@@ -38,7 +38,8 @@ impl Worker {
             Some(Err(why)) => Entry::NotCompacted(why.to_string()),
             None => return Ok(()),
         };
-        self.append(turn, vec![entry], Change::None).await
+        let briefed = if matches!(entry, Entry::Compacted(_)) { self.brief(turn).await? } else { None };
+        self.append(turn, [entry].into_iter().chain(briefed).collect(), Change::None).await
     }
 
     /// Works the transcript into the summary one piece at a time, so that no request outgrows the window.

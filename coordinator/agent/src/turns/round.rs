@@ -162,7 +162,7 @@ impl Worker {
                 if !self
                     .journal
                     .of(turn)
-                    .any(|it| matches!(it, Entry::ApprovalAsked(asked) if asked.call == call.id))
+                    .any(|it| matches!(it, Entry::ApprovalAsked(asked) if asked.call == approval.call))
                 {
                     self.append(turn, vec![Entry::ApprovalAsked(approval)], Change::None).await?;
                 }

@@ -16,6 +16,8 @@ const ACCOUNTED: usize = 10;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Limits {
     pub rounds: u32,
+    /// A sub-agent's own limit on rounds.
+    pub own_rounds: Option<u32>,
     /// How often a turn is sent back to work.
     pub gates: u32,
     /// The turn that has been resumed too often, and the limit that it passed.
@@ -141,6 +143,8 @@ fn model_step(journal: &Journal, turn: TurnId, limits: Limits) -> Step {
     }
     if stopped {
         Step::AskModel { last: true }
+    } else if let Some(steps) = limits.own_rounds.filter(|steps| journal.rounds(turn) >= *steps) {
+        Step::Steer(Steer::Stop(format!("The sub-agent stopped at the {steps} steps that it was given.")))
     } else if journal.rounds(turn) >= limits.rounds {
         Step::Steer(Steer::Stop(format!(
             "The turn stopped at its limit of {} rounds of tool calls (`cognition.tool_continuation_rounds`).",

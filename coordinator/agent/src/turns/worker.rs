@@ -72,13 +72,14 @@ impl Worker {
             }
         }
         let inbox = persist(store, || store.inbox(conversation)).await?;
+        let settings: Settings = decode("a conversation's settings", &claim.settings)?;
         let crashing = inbox.turns.first().filter(|_| claim.resumes > cognition.max_resumes);
         let limits = Limits {
             rounds: cognition.tool_continuation_rounds.get(),
+            own_rounds: settings.rounds,
             gates: cognition.completion_retries,
             crashing: crashing.map(|turn| (turn.id, cognition.max_resumes)),
         };
-        let settings = decode("a conversation's settings", &claim.settings)?;
         Ok(Self { shared, lease: claim.lease, journal, inbox, wake, limits, settings, fallbacks_used: 0 })
     }
 
@@ -142,7 +143,12 @@ impl Worker {
     ) -> Result<(), StoreError> {
         let (store, encoded) = (&self.shared.store, entries.iter().map(encode).collect::<Vec<_>>());
         let append = Append { after: self.journal.last_seq(), turn, entries: &encoded, change };
+        let concerns_parent =
+            entries.iter().any(|it| matches!(it, Entry::ApprovalAsked(_) | Entry::TurnEnded { .. }));
         if persist(store, || store.append(self.lease, append)).await? {
+            if concerns_parent && self.settings.parent.is_some() {
+                persist(store, || self.shared.wake_parent(self.lease.conversation)).await?;
+            }
             self.journal.0.extend(entries.into_iter().map(|entry| (turn, entry)));
             self.shared.news.changed(self.lease.conversation);
         }
@@ -206,7 +212,8 @@ impl Worker {
             store.signal(CALL_DUE, "");
         }
         let changes = |tool| registry.find(tool).is_ok_and(|tool| tool.spec.effect != Effect::Read);
-        if self.journal.results(turn).any(|(_, tool, _)| changes(tool)) {
+        // A sub-agent's changes are part of its parent's turn.
+        if self.settings.parent.is_none() && self.journal.results(turn).any(|(_, tool, _)| changes(tool)) {
             for hook in &registry.hooks {
                 hook.turn_ending(&self.scope(turn)).await;
             }

@@ -25,7 +25,17 @@ pub async fn create(State(api): State<Api>, key: Key, Body(new): Body<NewConvers
     }
     let id = key.id();
     api.agent
-        .create_conversation(id, &Settings { executor, folder, model, groups, shell: shell.map(Into::into) })
+        .create_conversation(
+            id,
+            &Settings {
+                executor,
+                folder,
+                model,
+                groups,
+                shell: shell.map(Into::into),
+                ..Settings::default()
+            },
+        )
         .await?;
     Ok(Json(Created { id }))
 }

@@ -24,7 +24,7 @@ pub async fn status(State(api): State<Api>) -> Json<Status> {
     Json(Status {
         version: env!("CARGO_PKG_VERSION").into(),
         ready,
-        uptime_seconds: api.started.elapsed().as_secs(),
+        uptime_seconds: api.agent.uptime().as_secs(),
         replicas: if ready {
             api.store.live_replicas().await.map_or(0, |replicas| replicas.len())
         } else {

@@ -1,6 +1,6 @@
 //! `longarm serve`: the coordinator's life, from taking the home folder to handing its work over.
 
-use std::{process::ExitCode, time::Duration};
+use std::{os::unix::process::CommandExt, process::ExitCode, time::Duration};
 
 use anyhow::{Result, anyhow, bail};
 use tokio::{
@@ -60,13 +60,20 @@ pub async fn run(Args { started }: Args) -> Result<ExitCode> {
         // Only Ctrl-C hurries it: a second SIGTERM is more often a script than a decision.
         interrupt.recv().await;
     };
+    // Found now, since an upgrade may replace the file.
+    let (program, restart) = (std::env::current_exe()?, CancellationToken::new());
     tokio::select! {
-        result = serve(started, &stop) => result.map(|()| ExitCode::SUCCESS),
+        result = serve(started, &stop, &restart) => result?,
         () = signals => std::process::exit(130),
     }
+    if restart.is_cancelled() && !stop.is_cancelled() {
+        let error = std::process::Command::new(&program).args(std::env::args_os().skip(1)).exec();
+        bail!("cannot restart as {}: {error}", program.display());
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
-async fn serve(started: Started, stop: &CancellationToken) -> Result<()> {
+async fn serve(started: Started, stop: &CancellationToken, restart: &CancellationToken) -> Result<()> {
     let home = Home::locate()?;
     let config_changed = home.config_changed();
     let mut config = Config::load(home.path())?;
@@ -86,7 +93,7 @@ async fn serve(started: Started, stop: &CancellationToken) -> Result<()> {
     let database = Database::start(&home, &config).await?;
     let served = async {
         let start = async {
-            Services::start(&home, &config, inputs, database.connect(&config.database).await?).await
+            Services::start(&home, &config, inputs, database.connect(&config.database).await?, restart).await
         };
         let Some(mut services) = stop.run_until_cancelled(start).await.transpose()? else { return Ok(()) };
         let record = Record {
@@ -102,6 +109,7 @@ async fn serve(started: Started, stop: &CancellationToken) -> Result<()> {
         tracing::info!("longarm {version} is ready at {url}, and takes executors at {executors}");
         let outcome = tokio::select! {
             () = stop.cancelled() => Ok(()),
+            () = restart.cancelled() => Ok(()),
             error = services.failed() => Err(error),
             error = keep_house(&home, claim.as_ref().filter(|_| needs_home)) => Err(error),
         };

@@ -1,6 +1,6 @@
 //! Wires the coordinator's parts together, and takes them apart in the reverse order.
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, path::Path, sync::Arc};
 
 use anyhow::{Context, Result, anyhow};
 use longarm_agent::Agent;
@@ -30,8 +30,7 @@ pub struct Inputs {
 
 impl Inputs {
     pub async fn gather(home: &Home, config: &Config, owns_home: bool, any_port: bool) -> Result<Self> {
-        let models = Models::new(&config.models)?;
-        config.cognition.check(&models).context("a `fallback` under `cognition` is wrong")?;
+        let models = models(config)?;
         let elsewhere = any_port.then_some(home);
         let http = listen::HTTP.open(config.listen.http.as_deref(), elsewhere).await?;
         let executors = listen::EXECUTORS.open(config.listen.executors.as_deref(), elsewhere).await?;
@@ -49,6 +48,17 @@ impl Inputs {
         let masked = own.map(|secret| secret.expose().to_owned()).chain(models.secrets()).collect();
         Ok(Self { http, executors, token, key: key.expose().parse()?, models, masked, seat })
     }
+}
+
+fn models(config: &Config) -> Result<Models> {
+    let models = Models::new(&config.models)?;
+    config.cognition.check(&models).context("a `fallback` under `cognition` is wrong")?;
+    Ok(models)
+}
+
+/// Reads the configuration as a new start would.
+fn check_config(home: &Path) -> Result<()> {
+    models(&Config::load(home)?).map(drop)
 }
 
 /// Names a place that only one live process can have: a locked home folder, or else a port.
@@ -72,7 +82,13 @@ pub struct Services {
 
 impl Services {
     /// Requests wait in the listener's queue until the end, so the first finds the local executor online.
-    pub async fn start(home: &Home, config: &Config, inputs: Inputs, store: Store) -> Result<Self> {
+    pub async fn start(
+        home: &Home,
+        config: &Config,
+        inputs: Inputs,
+        store: Store,
+        restart: &CancellationToken,
+    ) -> Result<Self> {
         let Inputs { http, executors, token, key, models, masked, seat } = inputs;
         let address = http.local_addr()?;
         let vault = store.open_vault(&key).await?;
@@ -89,7 +105,10 @@ impl Services {
 
         let executors = Executors::new(router.clone(), store.clone(), &config.calls);
         let secrets = Secrets::new(store.clone(), vault.clone(), masked);
-        let mut registry = longarm_tools::catalogue(&executors, &secrets);
+        let folder = home.path().to_owned();
+        let obstacle = Arc::new(move || check_config(&folder).err().map(|error| format!("{error:#}")));
+        let restart = longarm_tools::Restart { obstacle, requested: restart.clone() };
+        let mut registry = longarm_tools::catalogue(&executors, &secrets, &restart);
         registry.configure(&config.tools)?;
         let local = match config.local_executor() {
             Some(settings) => Some(Local::start(home, settings, &fleet).await?),

@@ -90,17 +90,18 @@ impl Store {
         Ok(row.as_ref().map(call))
     }
 
-    /// The approvals that can still be decided, oldest first: all, or only that of one call.
+    /// The approvals that can still be decided, oldest first: all, or only those of one call or conversation.
     pub async fn pending_approvals(
         &self,
         only: Option<CallId>,
+        conversation: Option<ConversationId>,
         limit: u32,
     ) -> Result<Vec<StoredApproval>, StoreError> {
         const SQL: &str = "SELECT id, conversation, subject, question, expires_at FROM calls
             WHERE question IS NOT NULL AND decision IS NULL AND result IS NULL AND expires_at > now()
-                AND NOT cancel_requested AND id = coalesce($1, id)
+                AND NOT cancel_requested AND id = coalesce($1, id) AND ($3::uuid IS NULL OR conversation = $3)
             ORDER BY created_at LIMIT $2";
-        let rows = self.query("list approvals", SQL, &[&only, &i64::from(limit)]).await?;
+        let rows = self.query("list approvals", SQL, &[&only, &i64::from(limit), &conversation]).await?;
         let approvals = rows.iter().map(|row| StoredApproval {
             call: row.get("id"),
             conversation: row.get("conversation"),

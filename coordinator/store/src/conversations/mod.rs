@@ -2,6 +2,7 @@
 
 mod approvals;
 mod calls;
+mod children;
 mod faults;
 mod inbox;
 mod journal;
@@ -14,6 +15,7 @@ mod turns;
 
 pub use approvals::{Decision, StoredApproval};
 pub use calls::{NewCall, Owed, StoredCall};
+pub use children::NewChild;
 pub use inbox::{Inbox, NewMessage, OpenTurn, Posted, Role, StoredMessage};
 pub use journal::{Append, Change, StoredEntry};
 pub use leases::{Claim, Lease, Rest};

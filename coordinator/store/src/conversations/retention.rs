@@ -10,7 +10,7 @@ impl Store {
     pub async fn expire_conversations(&self, age: Duration) -> Result<u64, StoreError> {
         const SQL: &str = "DELETE FROM conversations WHERE id IN (
             SELECT id FROM conversations c
-            WHERE due_at IS NULL AND active_at < now() - make_interval(secs => $1) AND NOT EXISTS (
+            WHERE parent IS NULL AND due_at IS NULL AND active_at < now() - make_interval(secs => $1) AND NOT EXISTS (
                 SELECT FROM calls WHERE conversation = c.id
                     AND (due_at IS NOT NULL OR created_at >= now() - make_interval(secs => $1)))
             LIMIT 20 FOR UPDATE SKIP LOCKED)";

@@ -158,7 +158,7 @@ async fn a_standing_approval_covers_the_same_call_in_the_same_conversation_only(
     assert_eq!(ask(here, "docker ps").await.decision, Some(Decision::Once));
     assert_eq!(ask(here, "docker rm").await.decision, None);
     assert_eq!(ask(elsewhere, "docker ps").await.decision, None);
-    assert_eq!(db.store.pending_approvals(None, 10).await.unwrap().len(), 2);
+    assert_eq!(db.store.pending_approvals(None, None, 10).await.unwrap().len(), 2);
 }
 
 #[tokio::test]

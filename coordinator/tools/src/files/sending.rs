@@ -61,7 +61,7 @@ impl Sender {
         let about = NewFile {
             id: derived_id(&[call.id.uuid().as_bytes(), info.path.as_bytes(), info.version.as_bytes()])
                 .into(),
-            conversation: call.scope.conversation,
+            conversation: call.scope.workspace(),
             name: name.into(),
             media_type: mime_guess::from_path(name).first_or_octet_stream().to_string(),
             caption: caption.map(str::to_owned),

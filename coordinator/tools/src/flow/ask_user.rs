@@ -26,7 +26,8 @@ pub struct Args {
 }
 
 impl ToolArgs for Args {
-    const SPEC: Spec = Spec::new("ask_user", "flow", Effect::Read).aliases(&["ask_clarification"]);
+    const SPEC: Spec =
+        Spec::new("ask_user", "flow", Effect::Read).aliases(&["ask_clarification"]).top_level();
 
     fn respell(_: &str, arguments: &mut Arguments) -> Result<(), String> {
         rename(arguments, "options", "choices");

@@ -176,7 +176,7 @@ impl Run<'_> {
 
     async fn wait_for_room(&self, binding: &Binding, permit: Permit) -> Result<Permit, ToolError> {
         let room = tokio::select! {
-            room = self.executors.router.after_busy(&binding.executor, self.call.scope.conversation, permit) => room,
+            room = self.executors.router.after_busy(&binding.executor, self.call.scope.workspace(), permit) => room,
             () = self.call.cancelled() => return Err(ToolError::for_model("cancelled before it started")),
         };
         if room.is_err() {
