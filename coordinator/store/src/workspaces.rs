@@ -104,18 +104,18 @@ impl Store {
     }
 
     /// Records that a call is about to use a workspace, which keeps it from being moved or expired.
-    /// A repeat by the same call gets the same notice.
+    /// A repeat by the same call gets the same notice. With no call, it is kept for a minute and none is taken.
     pub async fn enter_workspace(
         &self,
         used: WorkspaceUse<'_>,
-        call: CallId,
+        call: Option<CallId>,
     ) -> Result<WorkspaceEntry, StoreError> {
         const SQL: &str = "
             WITH entered AS (
                 UPDATE workspaces SET last_used = now(), incarnation = $4, private = $5,
-                    entering = $6::uuid || ARRAY(
+                    entering = coalesce($6::uuid, gen_random_uuid()) || ARRAY(
                         SELECT e FROM unnest(entering) e
-                        WHERE last_used > now() - interval '1 minute' AND e <> $6
+                        WHERE last_used > now() - interval '1 minute' AND e IS DISTINCT FROM $6
                           AND NOT EXISTS (SELECT FROM calls WHERE id = e AND (executors <> '{}' OR result IS NOT NULL))
                         LIMIT 1000)
                 WHERE conversation = $1 AND $2 = ANY (targets) AND executor = $3 AND state = 'ready'

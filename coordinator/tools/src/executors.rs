@@ -5,7 +5,7 @@ use std::time::Duration;
 use longarm_agent::{Call, CallsConfig, Scope, ToolError};
 use longarm_fleet::{Demand, Fleet, FleetError, Link, Placement, RouteError, Router};
 use longarm_proto::CallContext;
-use longarm_store::{CallId, Store};
+use longarm_store::Store;
 
 /// How long a turn waits in place for an executor. A longer wait is a row, which holds nothing.
 const GRACE: Duration = Duration::from_secs(3);
@@ -52,7 +52,7 @@ impl Executors {
         let target = target.or(call.scope.settings.executor.as_deref());
         let (conversation, wait) = (call.scope.workspace(), self.wait_now(call));
         let names_folder = call.scope.settings.folder.is_some();
-        let demand = Demand { target, conversation, names_folder, call: call.id, needs_slot, wait };
+        let demand = Demand { target, conversation, names_folder, call: Some(call.id), needs_slot, wait };
         let placement = match self.router.place(demand).await {
             Ok(placement) => placement,
             Err(error) => return Err(self.unplaced(call, error)),
@@ -67,8 +67,7 @@ impl Executors {
     pub async fn reach_for(&self, scope: &Scope, target: Option<&str>) -> Result<Link, RouteError> {
         let (target, wait) = (target.or(scope.settings.executor.as_deref()), self.offline_wait);
         let (conversation, names_folder) = (scope.workspace(), scope.settings.folder.is_some());
-        let demand =
-            Demand { target, conversation, names_folder, call: CallId::new(), needs_slot: false, wait };
+        let demand = Demand { target, conversation, names_folder, call: None, needs_slot: false, wait };
         Ok(self.fleet().connect(&self.router.place(demand).await?.executor, wait).await?)
     }
 

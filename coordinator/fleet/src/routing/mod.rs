@@ -49,8 +49,9 @@ pub struct Demand<'a> {
     pub conversation: Option<ConversationId>,
     /// Whether the conversation works in a folder that it named, which is never moved or deleted.
     pub names_folder: bool,
-    /// Placing the same call again gives the same notice.
-    pub call: CallId,
+    /// Placing the same call again gives the same notice. `None`: a request that is not a tool call,
+    /// such as an upload, which leaves any notice for the next call.
+    pub call: Option<CallId>,
     /// Whether it starts a command, and so counts against the executor's capacity.
     pub needs_slot: bool,
     /// How long to wait for an executor to come online, where the choice depends on it.
