@@ -117,7 +117,12 @@ async fn with_no_model_ask_says_how_to_name_one_and_finds_an_ollama_that_starts_
     assert!(asked.stderr.contains("OPENAI_API_KEY") && asked.stderr.contains("longarm.yaml"), "{asked:?}");
 
     let _ollama = ScriptedModel::on(TcpListener::bind(address).await?, |_| Answer::text("Hi."))?;
-    assert_eq!(coordinator.cli(["ask", "Hello."]).ok().await?, "Hi.\n");
+    let asked = coordinator.cli(["ask", "Hello."]).output().await?;
+    assert_eq!((asked.code, &*asked.stdout), (Some(0), "Hi.\n"));
+    assert!(
+        asked.stderr.contains("only 4096 tokens") && asked.stderr.contains("OLLAMA_CONTEXT_LENGTH"),
+        "{asked:?}"
+    );
     world.finish()
 }
 

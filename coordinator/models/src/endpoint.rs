@@ -12,7 +12,8 @@ use serde_json::Value;
 use crate::{
     Api, Fault, ModelConfig, ModelError,
     failure::Failure,
-    providers::{Environment, Provider},
+    ollama,
+    providers::{Environment, OLLAMA_HOST, Provider},
     wire,
 };
 
@@ -86,6 +87,10 @@ impl Endpoint {
             url_source: address.source,
             key_source,
         })
+    }
+
+    pub fn is_ollama(&self) -> bool {
+        self.url_source == OLLAMA_HOST || self.base.port() == Some(ollama::PORT)
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {

@@ -53,6 +53,9 @@ pub struct Reply {
     pub usage: Usage,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub native: Option<Native>,
+    /// Something about the model's server that the user should be told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 impl Reply {

@@ -14,6 +14,7 @@ mod ollama;
 mod providers;
 #[cfg(test)]
 mod tests;
+mod window;
 mod wire;
 
 pub use config::{Api, ModelConfig, ModelsConfig, Price};

@@ -7,9 +7,10 @@ use reqwest::Method;
 use serde_json::Value;
 
 use crate::{
-    Fault, Message, ModelConfig, ModelError, Reply, Request, Usage,
+    Fault, ModelConfig, ModelError, Reply, Request, Usage,
     endpoint::{self, Endpoint},
     failure::Failure,
+    window,
     wire::{self, Reader, Target},
 };
 
@@ -80,8 +81,8 @@ impl Model {
             let body = self.body(request, with_native);
             let failure = match self.try_once(&body, &mut |text| on_delta(Delta::Text(text))).await {
                 Ok(reply) => {
-                    self.warn_if_cut(request, &reply.usage);
-                    return Ok(reply);
+                    let warning = window::warning(&self.0.endpoint, self.id(), request, &reply.usage).await;
+                    return Ok(Reply { warning, ..reply });
                 }
                 Err(failure) => failure,
             };
@@ -151,31 +152,6 @@ impl Model {
     fn explain(&self, failure: &Failure, tries: u32) -> ModelError {
         self.0.endpoint.explain(&format!("the model {:?}", self.id()), failure, tries)
     }
-
-    fn warn_if_cut(&self, request: Request<'_>, usage: &Usage) {
-        if seems_cut(request, usage) {
-            tracing::warn!(
-                model = self.id(),
-                tokens_read = usage.input_tokens,
-                "the server seems to have dropped part of the prompt to fit its context window; \
-                 for Ollama, raise OLLAMA_CONTEXT_LENGTH"
-            );
-        }
-    }
-}
-
-/// Some servers drop old messages without a word. A token is about four bytes of text, so a count
-/// far below that gives them away.
-fn seems_cut(request: Request<'_>, usage: &Usage) -> bool {
-    const SMALLEST_WINDOW: u64 = 1024;
-    const MOST_BYTES_IN_A_TOKEN: u64 = 10;
-    let texts = request.messages.iter().map(|message| match message {
-        Message::User { text, .. } => text.len(),
-        Message::Assistant(reply) => reply.text.len(),
-        Message::Result(result) => result.text.len(),
-    });
-    let bytes = (request.system.len() + texts.sum::<usize>()) as u64;
-    (SMALLEST_WINDOW..bytes / MOST_BYTES_IN_A_TOKEN).contains(&usage.input_tokens)
 }
 
 impl fmt::Display for Model {
@@ -188,17 +164,5 @@ impl fmt::Display for Model {
 impl fmt::Debug for Model {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, formatter)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_prompt_seems_cut_when_far_too_few_tokens_were_read() {
-        let request = Request { system: "", tools: &[], messages: &[Message::user("word ".repeat(20_000))] };
-        let cut = |input_tokens| seems_cut(request, &Usage { input_tokens, ..Usage::default() });
-        assert_eq!([cut(4096), cut(20_000), cut(0)], [true, false, false]);
     }
 }

@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
-use reqwest::{Client, Url};
+use reqwest::{Client, Method, Url};
 use serde_json::json;
 
-use crate::{ModelError, endpoint::read_json, wire::items};
+use crate::{
+    ModelError,
+    endpoint::{Endpoint, read_json},
+    wire::items,
+};
 
-const PORT: u16 = 11434;
+pub(crate) const PORT: u16 = 11434;
 const TIMEOUT: Duration = Duration::from_secs(3);
 const MAX_MODELS_EXAMINED: usize = 20;
 
@@ -49,6 +53,17 @@ pub(crate) async fn find(
         }
     }
     Err(none(format!("the Ollama at {shown} has no model that can call tools (`ollama pull` fetches one)")))
+}
+
+/// The context window that a loaded model was given, if the server is an Ollama that says.
+pub(crate) async fn window(endpoint: &Endpoint, model: &str) -> Option<u64> {
+    if !endpoint.is_ollama() {
+        return None;
+    }
+    let loaded = read_json(endpoint.request(Method::GET, "../api/ps").timeout(TIMEOUT)).await.ok()?;
+    let names = [model.to_owned(), format!("{model}:latest")];
+    let loaded = items(&loaded["models"]).iter().find(|it| names.iter().any(|name| it["name"] == **name))?;
+    loaded["context_length"].as_u64()
 }
 
 /// Reads `OLLAMA_HOST`, in which the scheme, the host and the port are each optional.

@@ -25,8 +25,9 @@ pub(super) fn routes(script: Arc<Script>) -> Router {
         .route("/v1/responses", speak(Api::Responses))
         .route("/v1/messages", speak(Api::Anthropic))
         .route("/v1/models", get(Json(json!({"data": [{"id": "scripted"}]}))))
-        // Enough of Ollama's own API to be found through `OLLAMA_HOST`.
+        // Enough of Ollama's own API to be found through `OLLAMA_HOST`, with its usual small window.
         .route("/api/tags", get(Json(json!({"models": [{"name": "scripted"}]}))))
+        .route("/api/ps", get(Json(json!({"models": [{"name": "scripted", "context_length": 4096}]}))))
         .layer(DefaultBodyLimit::disable())
         .with_state(script)
 }

@@ -172,7 +172,8 @@ impl Worker {
             Stop::End => (reply.text.is_empty() && self.journal.rounds(turn) == 0)
                 .then_some("The model's reply was empty."),
         };
-        let entries = [Entry::Reply(reply)].into_iter().chain(notice.map(|text| Entry::Notice(text.into())));
+        let notices = reply.warning.clone().into_iter().chain(notice.map(String::from));
+        let entries = [Entry::Reply(reply)].into_iter().chain(notices.map(Entry::Notice));
         self.plan(turn, entries.collect(), requests).await
     }
 

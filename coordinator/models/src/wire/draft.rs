@@ -48,7 +48,14 @@ impl Draft {
             arguments: judge(&arguments, stop),
         });
         let text = after_unopened_block(&self.text).to_owned();
-        let mut reply = Reply { text, calls: calls.collect(), stop, usage: self.usage, native: Some(native) };
+        let mut reply = Reply {
+            text,
+            calls: calls.collect(),
+            stop,
+            usage: self.usage,
+            native: Some(native),
+            warning: None,
+        };
         // Some servers close the JSON of a call that was cut short, so its looking whole proves nothing.
         if let Some(last) = reply.calls.last_mut().filter(|_| stop != Stop::End) {
             last.arguments = Err(BrokenArguments::CutOff);
