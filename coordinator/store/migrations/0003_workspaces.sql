@@ -13,8 +13,8 @@ CREATE TABLE workspaces (
     -- The replica that is moving or removing it.
     worker uuid,
     last_used timestamptz NOT NULL DEFAULT now(),
-    -- The latest calls to be sent here, which may not be in `calls` yet.
-    entering uuid[] NOT NULL DEFAULT '{}',
+    -- Every call that was sent here and may not have ended, a sub-agent's too.
+    calls uuid[] NOT NULL DEFAULT '{}',
     PRIMARY KEY (conversation, executor)
 );
 CREATE INDEX workspaces_by_executor ON workspaces (executor);

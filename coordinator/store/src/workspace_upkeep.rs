@@ -7,6 +7,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use crate::workspaces::unfinished_calls;
 use crate::{Store, StoreError, Workspace};
 
 /// How far the drain of one executor has come.
@@ -20,17 +21,10 @@ pub struct DrainProgress {
     pub obstacle: Option<String>,
 }
 
-/// A condition on the row `w`: no call is using it or is on its way to it. A call that has entered it and
-/// is still not journalled a minute later is taken to have been dropped.
+/// A condition on the row `w`: no call is using it or is on its way to it.
 macro_rules! quiet {
     () => {
-        "NOT EXISTS (
-            SELECT FROM calls c JOIN conversations o ON o.id = c.conversation
-            WHERE (o.id = w.conversation OR o.parent = w.conversation) AND c.result IS NULL
-              AND (w.executor = ANY (c.executors) OR c.id = ANY (w.entering))
-        ) AND NOT EXISTS (
-            SELECT FROM unnest(w.entering) e WHERE w.last_used > now() - interval '1 minute'
-              AND NOT EXISTS (SELECT FROM calls c WHERE c.id = e))"
+        concat!("NOT EXISTS (", unfinished_calls!(), ")")
     };
 }
 

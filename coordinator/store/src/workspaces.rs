@@ -5,6 +5,16 @@ use std::collections::HashMap;
 use crate::sql::Row;
 use crate::{CallId, ConversationId, Store, StoreError};
 
+/// Selects the calls in the row `w` that have no result. One that is still not journalled a minute after
+/// the workspace's last use is taken to have been dropped.
+macro_rules! unfinished_calls {
+    () => {
+        "SELECT listed.id FROM unnest(w.calls) listed (id) LEFT JOIN calls c ON c.id = listed.id
+         WHERE c.result IS NULL AND (c.id IS NOT NULL OR w.last_used > now() - interval '1 minute')"
+    };
+}
+pub(crate) use unfinished_calls;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Workspace {
     pub conversation: ConversationId,
@@ -110,14 +120,12 @@ impl Store {
         used: WorkspaceUse<'_>,
         call: Option<CallId>,
     ) -> Result<WorkspaceEntry, StoreError> {
-        const SQL: &str = "
-            WITH entered AS (
-                UPDATE workspaces SET last_used = now(), incarnation = $4, private = $5,
-                    entering = coalesce($6::uuid, gen_random_uuid()) || ARRAY(
-                        SELECT e FROM unnest(entering) e
-                        WHERE last_used > now() - interval '1 minute' AND e IS DISTINCT FROM $6
-                          AND NOT EXISTS (SELECT FROM calls WHERE id = e AND (executors <> '{}' OR result IS NOT NULL))
-                        LIMIT 1000)
+        const SQL: &str = concat!(
+            "WITH entered AS (
+                UPDATE workspaces w SET last_used = now(), incarnation = $4, private = $5,
+                    calls = coalesce($6::uuid, gen_random_uuid()) || ARRAY(",
+            unfinished_calls!(),
+            "           AND listed.id IS DISTINCT FROM $6 LIMIT 2000)
                 WHERE conversation = $1 AND $2 = ANY (targets) AND executor = $3 AND state = 'ready'
                 RETURNING executor
             ), told AS (
@@ -126,7 +134,8 @@ impl Store {
                   AND EXISTS (SELECT FROM entered)
                 RETURNING reason, lost
             )
-            SELECT reason, lost FROM entered LEFT JOIN told ON true";
+            SELECT reason, lost FROM entered LEFT JOIN told ON true"
+        );
         let WorkspaceUse { conversation, target, executor, incarnation, private } = used;
         let row = self
             .query_opt(
