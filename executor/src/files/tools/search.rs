@@ -75,6 +75,11 @@ impl FileTool for SearchFiles {
                 &mut text,
                 &format!("Stopped by files.timeout ({} s). Narrow the search.", call.config.timeout),
             );
+        } else if data.is_empty() && regex.is_none() {
+            remark(
+                &mut text,
+                "No matches among the names that git does not ignore. To search inside files, give `content`.",
+            );
         } else if data.is_empty() {
             remark(&mut text, "No matches. Binary files and those that git ignores are not searched.");
         }

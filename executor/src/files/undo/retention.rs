@@ -56,7 +56,7 @@ impl Snapshots {
             let manifest =
                 records::load::<Manifest>(&path).filter(|_| age < Duration::from_secs(self.config.retention));
             // Objects are not synced, so a power cut can leave one short. What names it is then useless.
-            let objects = manifest.and_then(|manifest| intact_objects(&manifest, &stored));
+            let objects = manifest.as_ref().and_then(|manifest| intact_objects(manifest, &stored));
             let cost = objects
                 .iter()
                 .flatten()
@@ -68,7 +68,17 @@ impl Snapshots {
                     used += cost + on_disk(size);
                     kept.extend(objects);
                 }
-                _ => fs::remove_file(path)?,
+                _ => match manifest.filter(|manifest| {
+                    !manifest.finished && path != self.latest_path(path_from(&manifest.root))
+                }) {
+                    // The turn may still be running, and must not take a new snapshot halfway.
+                    Some(turn) if turn.failure.is_empty() => {
+                        let failure = "its snapshot made way under files.undo.max_disk_bytes.".into();
+                        records::save(&path, &Manifest { failure, entries: Vec::new(), ..turn })?;
+                    }
+                    Some(_) => {}
+                    None => fs::remove_file(path)?,
+                },
             }
         }
         for name in stored.keys().filter(|name| !kept.contains(*name)) {

@@ -121,6 +121,16 @@ async fn the_oldest_turns_make_way_within_the_disk_budget() {
 }
 
 #[tokio::test]
+async fn a_turn_that_loses_its_snapshot_is_not_undone_by_half() {
+    let mut fixture = bounded(UndoConfig::default());
+    fixture.context.turn = "t".into();
+    fixture.ok("write_file", json!({"path": "first", "content": ""})).await;
+    fixture.files.0.snapshots.collect(0).unwrap();
+    turn(&mut fixture, "t", "touch second").await;
+    assert!(undo(&fixture, "t", false).await.unwrap_err().message().contains("made way"));
+}
+
+#[tokio::test]
 async fn snapshots_expire() {
     let mut fixture = bounded(UndoConfig { retention: 0, ..UndoConfig::default() });
     turn(&mut fixture, "t", "echo 1 > f").await;
