@@ -3,6 +3,7 @@
 mod draining;
 mod queueing;
 mod selecting;
+mod uploads;
 mod workspaces;
 
 use std::path::PathBuf;

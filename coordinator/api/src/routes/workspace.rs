@@ -146,7 +146,13 @@ pub async fn upload(State(api): State<Api>, Query(query): Query<FileQuery>, body
                 }
             }
         });
-        Ok(report(&file, file.upload(start, pieces).await?))
+        let state = file.upload(start, pieces).await;
+        // A drain does not wait for uploads, and may have moved the workspace without this one.
+        if query.conversation.is_some() && find(&api, &query).await?.executor() != file.executor() {
+            let why = "the workspace moved to another executor during the upload\n  Send it again.";
+            return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, why));
+        }
+        Ok(report(&file, state?))
     };
     let uploaded = uploaded.await;
     if uploaded.is_err() {

@@ -42,9 +42,12 @@ pub async fn ask<T: DeserializeOwned>(
 }
 
 /// A selector is replaced by the executor that answered, so that all of a copy goes to one.
+/// A conversation keeps to one by itself, and its workspace may move.
 async fn entries(client: &Client, file: &mut FileQuery, recursive: bool) -> Result<Vec<Entry>, ClientError> {
     let found: Entries = ask(client, "entries", &FileQuery { recursive, ..file.clone() }).await?;
-    file.executor = Some(found.executor);
+    if file.conversation.is_none() {
+        file.executor = Some(found.executor);
+    }
     Ok(found.entries)
 }
 
