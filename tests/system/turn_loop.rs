@@ -43,8 +43,7 @@ async fn a_model_that_never_stops_is_stopped_after_21_rounds_and_the_conversatio
     let conversation = coordinator.conversation(json!({})).await?;
 
     let turn = coordinator.say(&conversation, "Go.").await?;
-    assert_eq!(turn["status"], "failed");
-    assert!(turn["error"].to_string().contains("cognition.tool_continuation_rounds"), "{turn}");
+    assert!(turn["text"].to_string().contains("cognition.tool_continuation_rounds"), "{turn}");
     assert_eq!(fs::read_to_string(coordinator.workspace().join("rounds"))?.lines().count(), 21);
     assert_eq!(coordinator.say(&conversation, "Enough.").await?["text"], "Stopped.");
     world.finish()

@@ -39,6 +39,12 @@ impl Source {
         Self::new(home.join("executor.yaml"), "LONGARM_EXECUTOR_")
     }
 
+    /// A file that no variable overrides.
+    pub fn document(file: &Path) -> Self {
+        // No variable's name has an equals sign.
+        Self::new(file.to_owned(), "=")
+    }
+
     fn new(file: PathBuf, prefix: &'static str) -> Self {
         let variables = std::env::vars_os()
             .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));

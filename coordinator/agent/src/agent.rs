@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout_at};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    AgentConfig, AgentError, Registry, Settings, Watch, calls,
+    AgentConfig, AgentError, Registry, Scope, Settings, Watch, calls,
     error::{decode, encode},
     news::{CALL_DUE, News, TURN_DUE},
     retention,
@@ -130,12 +130,12 @@ impl Agent {
         id: ConversationId,
         settings: &Settings,
     ) -> Result<(), AgentError> {
-        for group in settings.groups.iter().flatten().filter(|group| *group != "*") {
-            self.0
-                .registry
-                .check_family(group)
-                .map_err(|error| AgentError::Invalid(format!("groups: {error}")))?;
-        }
+        let Scope { persona, .. } = self.0.scope(id, None, settings.clone()).await?;
+        persona.broken.clone().map_or(Ok(()), Err).map_err(AgentError::Invalid)?;
+        persona
+            .definitions
+            .check_grant(settings.groups.as_ref(), &self.0.registry)
+            .map_err(AgentError::Invalid)?;
         if let Some(name) = settings.model.as_deref().filter(|name| *name != "default") {
             self.0.models.get(Some(name)).await.map_err(|error| AgentError::Invalid(error.to_string()))?;
         }

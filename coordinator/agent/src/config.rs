@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 pub struct AgentConfig {
     pub cognition: CognitionConfig,
     pub calls: CallsConfig,
+    pub definitions: crate::Definitions,
     pub presence: PresenceConfig,
     pub retention: RetentionConfig,
     pub timezone: jiff::tz::TimeZone,
@@ -191,4 +192,8 @@ pub type ToolsConfig = BTreeMap<String, FamilyConfig>;
 pub struct FamilyConfig {
     /// Whether the family's tools can be called. They can unless this is false.
     pub enabled: Option<bool>,
+    /// For `shell`: commands to refuse, on top of each executor's own `shell.deny`.
+    pub deny: Vec<String>,
+    /// For `shell`: seconds after which any command or script is killed.
+    pub timeout: Option<NonZeroU32>,
 }

@@ -5,9 +5,11 @@ mod calls;
 mod config;
 mod error;
 mod news;
+mod personas;
 mod registry;
 mod retention;
 mod scope;
+mod shape;
 mod tool;
 mod turns;
 mod watch;
@@ -23,8 +25,12 @@ pub use config::{
 pub use error::AgentError;
 pub use longarm_models::Image;
 pub use news::Preview;
-pub use registry::{Registered, Registry, UnknownFamily};
+pub use personas::{
+    Activity, AgentDef, Defined, Definitions, GroupDef, Kind, Persona, ProjectDef, Switched, TaskDef,
+};
+pub use registry::{Registered, Registry, ToolsConfigError};
 pub use scope::{Parent, Scope, Settings, Shell};
+pub use shape::JsonShape;
 pub use tool::{Ask, Directive, Handler, Output, Question, Tool, ToolError, TurnHook, Verdict};
 pub use turns::{Briefer, Compacted, Entry, Section, Steer};
 pub use watch::{Seen, Watch};

@@ -26,15 +26,17 @@ pub struct Registry {
     tools: BTreeMap<&'static str, Registered>,
     aliases: HashMap<&'static str, &'static str>,
     core: BTreeSet<&'static str>,
+    pub(crate) config: ToolsConfig,
     pub(crate) hooks: Vec<Box<dyn TurnHook>>,
     pub(crate) briefers: Vec<Box<dyn Briefer>>,
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("there is no family of tools named {name:?}\n  The families are {known}.")]
-pub struct UnknownFamily {
-    name: String,
-    known: String,
+pub enum ToolsConfigError {
+    #[error("there is no family of tools named {name:?}\n  The families are {known}.")]
+    UnknownFamily { name: String, known: String },
+    #[error("`deny` and `timeout` are settings of `tools.shell`, not of `tools.{0}`")]
+    NotShell(String),
 }
 
 impl Registry {
@@ -74,8 +76,9 @@ impl Registry {
     }
 
     /// Applies the `tools` settings.
-    pub fn configure(&mut self, config: &ToolsConfig) -> Result<(), UnknownFamily> {
-        config.keys().try_for_each(|family| self.check_family(family))?;
+    pub fn configure(&mut self, config: &ToolsConfig) -> Result<(), ToolsConfigError> {
+        self.check_config(config)?;
+        self.config = config.clone();
         for tool in self.tools.values_mut() {
             let enabled = config.get(tool.spec.family).and_then(|family| family.enabled);
             tool.enabled = tool.spec.family == FLOW || enabled.unwrap_or(true);
@@ -83,12 +86,25 @@ impl Registry {
         Ok(())
     }
 
-    pub(crate) fn check_family(&self, name: &str) -> Result<(), UnknownFamily> {
+    pub(crate) fn check_config(&self, config: &ToolsConfig) -> Result<(), ToolsConfigError> {
+        for (name, family) in config {
+            self.check_family(name)?;
+            if name != "shell" && (!family.deny.is_empty() || family.timeout.is_some()) {
+                return Err(ToolsConfigError::NotShell(name.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn check_family(&self, name: &str) -> Result<(), ToolsConfigError> {
         let known: BTreeSet<_> = self.tools.values().map(|tool| tool.spec.family).collect();
         if known.contains(name) {
             return Ok(());
         }
-        Err(UnknownFamily { name: name.to_owned(), known: Vec::from_iter(known).join(", ") })
+        Err(ToolsConfigError::UnknownFamily {
+            name: name.to_owned(),
+            known: Vec::from_iter(known).join(", "),
+        })
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Registered> {
@@ -129,11 +145,11 @@ impl Registry {
 
     /// The names of the tools to declare to a model.
     pub(crate) fn core(&self, scope: &Scope) -> Vec<String> {
-        self.available(scope)
-            .map(|tool| tool.spec.name)
-            .filter(|name| self.core.contains(name))
-            .map(Into::into)
-            .collect()
+        let own = scope.persona.acting().map(|agent| agent.core.as_slice()).unwrap_or_default();
+        let pinned = |name: &&str| {
+            self.core.contains(name) || own.iter().any(|it| self.aliases.get(it.as_str()) == Some(name))
+        };
+        self.available(scope).map(|tool| tool.spec.name).filter(pinned).map(Into::into).collect()
     }
 
     /// Names every other granted tool, with a line for each family.

@@ -1,10 +1,12 @@
 //! Whom a call is made for, and what they were granted.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use longarm_store::{ConversationId, TurnId};
 use longarm_toolspec::Spec;
 use serde::{Deserialize, Serialize};
+
+use crate::Persona;
 
 /// A conversation's choices, fixed when it is created.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -14,7 +16,16 @@ pub struct Settings {
     pub executor: Option<String>,
     pub folder: Option<String>,
     pub model: Option<String>,
-    /// The tool families granted. `None` grants all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activity: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    /// Agents whose limits hold here as well, such as those above a sub-agent.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub within: Vec<String>,
+    /// The groups, families and tools granted. `None` grants all.
     pub groups: Option<Vec<String>>,
     pub shell: Option<Shell>,
     /// Narrows the grant further, to these tools.
@@ -47,7 +58,9 @@ pub struct Scope {
     pub conversation: Option<ConversationId>,
     /// `None` for a direct call.
     pub turn: Option<TurnId>,
+    /// With what its agent and project fill in.
     pub settings: Settings,
+    pub persona: Arc<Persona>,
 }
 
 /// The family that every scope has, and that cannot be switched off.
@@ -64,10 +77,11 @@ impl Scope {
         self.settings.parent.map_or(self.turn, |parent| parent.turn)
     }
 
-    pub(crate) fn grants(&self, spec: &Spec) -> bool {
+    pub fn grants(&self, spec: &Spec) -> bool {
         let Settings { groups, tools, parent, .. } = &self.settings;
-        let in_groups = groups.as_ref().is_none_or(|all| all.iter().any(|it| it == spec.family || it == "*"));
+        let in_groups = groups.as_ref().is_none_or(|all| self.persona.definitions.covers(all, spec));
         let in_tools = tools.as_ref().is_none_or(|all| all.iter().any(|it| it == spec.name));
-        !(spec.top_level && parent.is_some()) && (spec.family == FLOW || in_groups && in_tools)
+        !(spec.top_level && parent.is_some())
+            && (spec.family == FLOW || in_groups && in_tools && self.persona.grants(spec))
     }
 }

@@ -41,6 +41,10 @@ pub enum Command {
     Tool(commands::tool::Args),
     /// List, add and remove the machines that do the work
     Executors(commands::executors::Args),
+    /// List, create and remove named agents
+    Agents(commands::definitions::Args),
+    /// List, create and remove projects
+    Projects(commands::definitions::Args),
     /// List and decide the calls that wait for approval
     Approvals(commands::approvals::Args),
     /// Store values that commands can use without the model seeing them

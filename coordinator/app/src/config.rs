@@ -1,11 +1,12 @@
 //! `longarm.yaml`. Each block's type belongs to the crate that uses it.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Result, anyhow};
 use jiff::tz::TimeZone;
 use longarm_agent::{
-    AgentConfig, CallsConfig, CognitionConfig, PresenceConfig, RetentionConfig, ToolsConfig,
+    AgentConfig, AgentDef, CallsConfig, CognitionConfig, Definitions, GroupDef, PresenceConfig, ProjectDef,
+    RetentionConfig, TaskDef, ToolsConfig,
 };
 use longarm_config::{OrFalse, Secret, Source};
 use longarm_executor::ExecutorConfig;
@@ -33,6 +34,14 @@ pub struct Config {
     pub models: ModelsConfig,
     /// The executor that the coordinator starts as its child: the keys of `executor.yaml`, or `false`. Absent: on, unless there is a `database_url`.
     pub local_executor: Option<OrFalse<ExecutorConfig>>,
+    /// Named agents.
+    pub agents: BTreeMap<String, AgentDef>,
+    /// Projects, by name.
+    pub projects: BTreeMap<String, ProjectDef>,
+    /// Named sets of tools, for grants. `sandbox`, `research` and `media` come ready.
+    pub groups: BTreeMap<String, GroupDef>,
+    /// The jobs that `run_task` can run.
+    pub tasks: BTreeMap<String, TaskDef>,
     /// Settings for each family of tools.
     pub tools: ToolsConfig,
     /// Profiles, and limits on turns.
@@ -77,7 +86,10 @@ impl Config {
     pub fn agent(&self) -> Result<AgentConfig> {
         let (cognition, calls, retention) =
             (self.cognition.clone(), self.calls.clone(), self.retention.clone());
+        let Self { agents, projects, groups, tasks, .. } = self.clone();
+        let definitions = Definitions { agents, projects, groups, tasks };
         Ok(AgentConfig {
+            definitions,
             cognition,
             calls,
             presence: self.presence.clone(),

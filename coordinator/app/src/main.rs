@@ -49,6 +49,12 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Tool(args) => commands::tool::run(args).await,
         Command::Executors(args) => commands::executors::run(args).await.map(done),
         Command::Approvals(args) => commands::approvals::run(args).await.map(done),
+        Command::Agents(args) => {
+            commands::definitions::run::<longarm_agent::AgentDef>("agents", args).await.map(done)
+        }
+        Command::Projects(args) => {
+            commands::definitions::run::<longarm_agent::ProjectDef>("projects", args).await.map(done)
+        }
         Command::Secrets(args) => commands::secrets::run(args).await.map(done),
         Command::Up => server::up::run().await,
         Command::Down => server::down::run().await,

@@ -4,6 +4,7 @@
 
 mod connect;
 mod conversations;
+mod definitions;
 pub mod embedded;
 mod enrolment;
 mod error;
@@ -26,6 +27,7 @@ mod workspaces;
 
 pub use connect::DatabaseUrl;
 pub use conversations::*;
+pub use definitions::Definition;
 pub use enrolment::{InviteRecord, NewInvite, StoredAuthority};
 pub use error::StoreError;
 pub use executors::{ExecutorRecord, FleetRecords, LinkId, ReplicaAddresses};

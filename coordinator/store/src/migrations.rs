@@ -15,6 +15,7 @@ const MIGRATIONS: &[(i32, &str)] = &[
     (4, include_str!("../migrations/0004_conversations.sql")),
     (5, include_str!("../migrations/0005_files.sql")),
     (6, include_str!("../migrations/0006_subagents.sql")),
+    (7, include_str!("../migrations/0007_definitions.sql")),
     // The next one goes here.
 ];
 

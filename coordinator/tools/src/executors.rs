@@ -71,6 +71,26 @@ impl Executors {
         Ok(self.fleet().connect(&self.router.place(demand).await?.executor, wait).await?)
     }
 
+    /// The scope's executor if it is online now, without placing anything. A private workspace is left alone,
+    /// since looking into one would create it.
+    pub(crate) async fn glance(&self, scope: &Scope) -> Option<Link> {
+        let (target, names_folder) = (scope.settings.executor.as_deref(), scope.settings.folder.is_some());
+        let demand = Demand {
+            target,
+            conversation: None,
+            names_folder,
+            call: None,
+            needs_slot: false,
+            wait: Duration::ZERO,
+        };
+        let link = self
+            .fleet()
+            .connect(&self.router.place(demand).await.ok()?.executor, Duration::ZERO)
+            .await
+            .ok()?;
+        (names_folder || !link.hello().private_workspaces).then_some(link)
+    }
+
     /// Opens the way again to an executor on which a transfer has begun.
     pub(crate) async fn rejoin(&self, call: &Call, name: &str) -> Result<Link, ToolError> {
         let last_seen = match self.fleet().connect(name, self.in_place(call)).await {

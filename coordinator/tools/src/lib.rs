@@ -1,5 +1,6 @@
 //! The catalogue: every tool that the agent can call.
 
+mod agents;
 mod executors;
 mod files;
 mod fleet_events;
@@ -42,6 +43,7 @@ pub fn catalogue(executors: &Executors, secrets: &Secrets, restart: &Restart) ->
     flow::register(&mut registry, &executors.store);
     todo::register(&mut registry, &executors.store);
     subagents::register(&mut registry);
+    agents::register(&mut registry, executors, secrets);
     own::register(&mut registry, executors, restart);
     registry.pin(CORE);
     registry

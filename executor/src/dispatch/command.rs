@@ -43,9 +43,10 @@ impl Dispatcher {
             directory: &directory,
             scratch: self.sandbox.open_to_writes(),
         };
+        let policy = self.policy.denying(&request.also_deny);
         let verdict = match &invocation.subject {
-            Subject::Script(script) => self.policy.judge(script, &place),
-            Subject::Words(words) => self.policy.judge_words(words, &place),
+            Subject::Script(script) => policy.judge(script, &place),
+            Subject::Words(words) => policy.judge_words(words, &place),
         };
         match verdict.approved(request.approved) {
             Verdict::Allow => {}

@@ -22,7 +22,10 @@ mod verdict;
 mod words;
 mod wrappers;
 
-use std::path::{Path, PathBuf};
+use std::{
+    borrow::Cow,
+    path::{Path, PathBuf},
+};
 
 use judge::Judge;
 use lists::{DEFAULT_ALLOW, DEFAULT_DENY, Rule};
@@ -108,6 +111,15 @@ impl Policy {
     /// Judges a shell script.
     pub fn judge(&self, command: &str, place: &Place) -> Verdict {
         self.decide(place, |judge| judge.script(command))
+    }
+
+    /// This policy with more on its deny list. A coordinator may narrow it, and never widen it.
+    pub fn denying(&self, more: &[String]) -> Cow<'_, Self> {
+        let mut policy = Cow::Borrowed(self);
+        for rule in more.iter().map(String::as_str).filter_map(Rule::new) {
+            policy.to_mut().deny.push(rule);
+        }
+        policy
     }
 
     /// Judges a program and its arguments, which no shell will read.

@@ -35,7 +35,7 @@ async fn each_bad_request_gets_a_problem_that_names_its_cause() -> Result<()> {
         (post(&format!("/v1/approvals/{nobody}"), r#"{"decision": "approve"}"#), 404, "no approval"),
         (post(&format!("/v1/approvals/{nobody}"), r#"{"decision": "maybe"}"#), 400, "approve"),
         (post("/v1/conversations", r#"{"executr": "a"}"#), 400, "executr"),
-        (post("/v1/conversations", r#"{"groups": ["shel"]}"#), 400, "shell"),
+        (post("/v1/conversations", r#"{"groups": ["shel"]}"#), 400, "\"shell\""),
         (post("/v1/conversations", r#"{"model": "nope"}"#), 400, "nope"),
         (post(&messages, r#"{"text": "hi""#), 400, "EOF"),
         (post(&messages, r#"{"text": 5}"#), 400, "text"),

@@ -5,6 +5,7 @@ mod cognition;
 mod context;
 mod http;
 mod offline;
+mod personas;
 mod questions;
 mod secrets;
 mod steering;

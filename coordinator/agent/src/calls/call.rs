@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use tokio::{sync::mpsc, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Preview, Registered, Request, Scope, ToolError, agent::Shared, news::lock};
+use crate::{FamilyConfig, Preview, Registered, Request, Scope, ToolError, agent::Shared, news::lock};
 
 /// How much of one call's output a turn shows as it comes.
 const PREVIEW_BYTES: usize = 64 << 10;
@@ -129,6 +129,11 @@ impl Call {
     /// One of [`Self::tools`], by name or alias.
     pub fn tool(&self, name: &str) -> Result<&Registered, ToolError> {
         self.shared.registry.granted(name, &self.scope).map_err(ToolError::for_model)
+    }
+
+    /// The global settings of a family of tools, and those of each agent that limits this call. All of them hold.
+    pub fn limits(&self, family: &str) -> impl Iterator<Item = &FamilyConfig> {
+        self.shared.registry.config.get(family).into_iter().chain(self.scope.persona.overrides(family))
     }
 
     /// Whether a person approved this call.

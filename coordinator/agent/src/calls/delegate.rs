@@ -14,6 +14,8 @@ use crate::{
     news::{CALL_DUE, TURN_DUE},
 };
 
+/// The progress of a call that has sub-agents.
+pub(super) const DELEGATED: &str = "delegated";
 /// How long a cancelled call waits for each of its sub-agents to stop.
 const STOP_WAIT: Duration = Duration::from_secs(20);
 /// A direct call is put aside after it has looked, so it can miss the news that came in between.
@@ -33,6 +35,9 @@ impl Call {
         Settings {
             parent: Some(Parent { conversation: self.scope.conversation, turn: self.scope.turn }),
             tools: Some(self.tools().map(|tool| tool.spec.name.into()).collect()),
+            agent: self.scope.persona.agent.clone(),
+            activity: self.scope.persona.activity.clone(),
+            within: self.scope.persona.within.clone(),
             ..self.scope.settings.clone()
         }
     }
@@ -54,7 +59,7 @@ impl Call {
         if self.cancel.is_cancelled() {
             return Err(wait(retry_in));
         }
-        self.save("delegated", &[]).await?;
+        self.save(DELEGATED, &[]).await?;
         let id = derived_id(&["sub-agent", &self.id.to_string(), key]);
         let child = NewChild {
             id: id.into(),

@@ -10,7 +10,7 @@ use longarm_store::{CallId, ConversationId, NewCall, Owed, StoredCall};
 use tokio::{sync::oneshot, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use super::{Approval, Call, Home, Request, Settled, Watcher, path};
+use super::{Approval, Call, Home, Request, Settled, Watcher, delegate::DELEGATED, path};
 use crate::{
     Agent, AgentError, Output, Scope, Settings, ToolError,
     agent::{Shared, persist},
@@ -122,6 +122,10 @@ impl Agent {
             None => Some(receiver.await),
         };
         match ended {
+            // It waits for time or for a sub-agent, as a row.
+            Some(Ok(Ok(CallState::Unfinished(None)))) => {
+                self.call_state(call.id, wait.unwrap_or(REPEAT_WAIT)).await
+            }
             Some(Ok(state)) => state,
             Some(Err(_)) if call.is_unrecorded() => Err(AgentError::Stopping),
             // Giving out the id acknowledges the call, so it must be stored even if it is still queued.
@@ -184,13 +188,21 @@ impl Agent {
         conversation: Option<ConversationId>,
         request: Request,
     ) -> Result<Call, AgentError> {
-        let settings = match conversation {
-            Some(conversation) => self.settings(conversation).await?,
-            None => Settings { shell: request.shell.clone(), ..Settings::default() },
+        let mut scope = match conversation {
+            Some(conversation) => self.scope(conversation).await?,
+            None => Scope {
+                settings: Settings { shell: request.shell.clone(), ..Settings::default() },
+                ..Scope::default()
+            },
         };
+        // Outside a conversation, only a tool that may start a sub-agent needs to know the agents and tasks.
+        if conversation.is_none() && self.0.registry.find(&request.name).is_ok_and(|tool| tool.spec.top_level)
+        {
+            Arc::make_mut(&mut scope.persona).definitions = self.definitions().await?.into();
+        }
         let tool = self.0.registry.find(&request.name).map_or(request.name.as_str(), |tool| tool.spec.name);
         let home = Home::Direct(NewCall { id, tool: tool.into(), request: encode(&request) });
-        Ok(Call::new(self.0.clone(), id, Scope { conversation, turn: None, settings }, request, home))
+        Ok(Call::new(self.0.clone(), id, scope, request, home))
     }
 
     /// Any call, as soon as it has a result or waits for approval, or as it is after `wait`.
@@ -207,6 +219,13 @@ impl Agent {
                 Ok(Some(StoredCall { question: Some(_), decision: None, .. })) => {
                     if let Some(approval) = self.approvals(Some(id.uuid().into())).await?.pop() {
                         return Ok(CallState::Asking(approval));
+                    }
+                }
+                Ok(Some(StoredCall { progress: Some(progress), .. })) if progress == DELEGATED => {
+                    for child in self.0.store.running_children(id).await? {
+                        if let Some(approval) = self.approvals_in(child).await?.pop() {
+                            return Ok(CallState::Asking(approval));
+                        }
                     }
                 }
                 Ok(None) if !running_here => return Err(AgentError::missing("call", id)),

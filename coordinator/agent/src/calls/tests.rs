@@ -78,6 +78,7 @@ fn start(db: &TestDb, post: &Post) -> Agent {
     let config = AgentConfig {
         cognition: CognitionConfig::default(),
         calls: CallsConfig::default(),
+        definitions: Definitions::default(),
         presence: PresenceConfig::default(),
         retention: RetentionConfig::default(),
         timezone: jiff::tz::TimeZone::UTC,

@@ -46,6 +46,9 @@ impl Worker {
         {
             self.append(turn, vec![briefed], Change::None).await?;
         }
+        if let Some(why) = self.scope.persona.broken.clone() {
+            return self.end(turn, Ending::failed(why)).await;
+        }
         let prompt = prompt::build(&self.journal);
         let tools = self.shared.registry.declarations(&prompt.core);
         let request = Request { system: &prompt.system, tools: &tools, messages: &prompt.messages };
@@ -149,7 +152,7 @@ impl Worker {
             .fallbacks_used
             .checked_sub(1)
             .map(|used| &self.shared.config.cognition.deliberate.fallback[used]);
-        self.shared.models.get(fallback.or(self.settings.model.as_ref()).map(String::as_str)).await
+        self.shared.models.get(fallback.or(self.scope.settings.model.as_ref()).map(String::as_str)).await
     }
 
     /// Every request to a model is made here. With `shown`, its text is previewed as the turn's next reply.

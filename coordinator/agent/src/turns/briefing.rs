@@ -33,10 +33,12 @@ impl Section {
 impl Worker {
     /// What has changed since the last briefing, if anything has.
     pub async fn brief(&mut self, turn: TurnId) -> Result<Option<Entry>, StoreError> {
+        self.reorient().await?;
         let (scope, registry) = (self.scope(turn), &self.shared.registry);
         let asked =
             registry.briefers.iter().map(|briefer| persist(&self.shared.store, || briefer.brief(&scope)));
         let given = try_join_all(asked).await?.into_iter().flatten();
+        let given = given.chain(scope.persona.sections(scope.settings.groups.as_ref()));
 
         let today = jiff::Timestamp::now().to_zoned_datetime(self.shared.config.timezone.clone());
         let mut situation = format!("Today is {}.", today.strftime("%A, %Y-%m-%d"));

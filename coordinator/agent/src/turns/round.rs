@@ -51,6 +51,7 @@ impl Worker {
         if stop {
             cancel.cancel();
         }
+        self.reorient().await?;
         let shown = self.result_bytes(turn).await;
         let mut states = HashMap::new();
         let mut running = JoinSet::<Attempt>::new();

@@ -33,7 +33,10 @@ pub(super) struct Worker {
     /// The inbox may have changed.
     pub wake: Arc<Notify>,
     pub limits: Limits,
-    pub settings: Settings,
+    /// As they are stored.
+    settings: Settings,
+    /// As of the last [`Self::reorient`].
+    pub scope: Scope,
     /// How many of the deliberate profile's fallbacks have been turned to.
     pub fallbacks_used: usize,
 }
@@ -80,7 +83,18 @@ impl Worker {
             gates: cognition.completion_retries,
             crashing: crashing.map(|turn| (turn.id, cognition.max_resumes)),
         };
-        Ok(Self { shared, lease: claim.lease, journal, inbox, wake, limits, settings, fallbacks_used: 0 })
+        let scope = persist(store, || shared.scope(conversation, None, settings.clone())).await?;
+        Ok(Self {
+            scope,
+            shared,
+            lease: claim.lease,
+            journal,
+            inbox,
+            wake,
+            limits,
+            settings,
+            fallbacks_used: 0,
+        })
     }
 
     pub async fn refresh(&mut self) -> Result<(), StoreError> {
@@ -103,11 +117,14 @@ impl Worker {
     }
 
     pub fn scope(&self, turn: TurnId) -> Scope {
-        Scope {
-            conversation: Some(self.lease.conversation),
-            turn: Some(turn),
-            settings: self.settings.clone(),
-        }
+        Scope { turn: Some(turn), ..self.scope.clone() }
+    }
+
+    /// Reads the conversation's agent, project and grants again.
+    pub async fn reorient(&mut self) -> Result<(), StoreError> {
+        let read = || self.shared.scope(self.lease.conversation, None, self.settings.clone());
+        self.scope = persist(&self.shared.store, read).await?;
+        Ok(())
     }
 
     /// Takes one step. `Some` says that the conversation can only wait.

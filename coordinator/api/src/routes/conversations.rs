@@ -17,12 +17,7 @@ use crate::{
 const MAX_PAGE: u32 = 1000;
 
 pub async fn create(State(api): State<Api>, key: Key, Body(new): Body<NewConversation>) -> Reply<Created> {
-    let NewConversation { executor, folder, agent, model, groups, shell } = new;
-    if let Some(agent) = agent.filter(|agent| agent != "default") {
-        return Err(ApiError::invalid(format!(
-            "there is no agent {agent:?}\n  The only one is \"default\"."
-        )));
-    }
+    let NewConversation { executor, folder, agent, project, model, groups, shell } = new;
     let id = key.id();
     api.agent
         .create_conversation(
@@ -30,6 +25,8 @@ pub async fn create(State(api): State<Api>, key: Key, Body(new): Body<NewConvers
             &Settings {
                 executor,
                 folder,
+                agent,
+                project,
                 model,
                 groups,
                 shell: shell.map(Into::into),

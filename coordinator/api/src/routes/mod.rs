@@ -3,6 +3,7 @@
 mod approvals;
 mod calls;
 mod conversations;
+mod definitions;
 mod events;
 mod exec;
 mod executors;
@@ -59,6 +60,7 @@ pub(crate) fn router(api: &Api) -> Router {
         .route("/v1/workspace/checksum", get(workspace::checksum))
         .route("/v1/workspace/upload", get(workspace::upload_state))
         .route("/v1/workspace/entries", get(workspace::entries))
+        .merge(definitions::router())
         .merge(replayed)
         .fallback(not_found)
         .method_not_allowed_fallback(wrong_method)

@@ -28,9 +28,9 @@ use crate::{
 };
 
 async fn find(api: &Api, query: &FileQuery) -> Result<RemoteFile, ApiError> {
-    let mut scope = Scope { conversation: query.conversation, ..Scope::default() };
+    let mut scope = Scope::default();
     match query.conversation {
-        Some(id) => scope.settings = api.agent.settings(id).await?,
+        Some(id) => scope = api.agent.scope(id).await?,
         None => {
             scope.settings.shell =
                 query.shell_folder.clone().map(|folder| Shell { folder, ..Shell::default() })

@@ -16,9 +16,10 @@ pub struct NewConversation {
     pub executor: Option<String>,
     pub folder: Option<String>,
     pub agent: Option<String>,
+    pub project: Option<String>,
     /// A key under `models`.
     pub model: Option<String>,
-    /// The tool families that the conversation may use. Absent: all.
+    /// The groups, families and tools that the conversation may use. Absent: all.
     pub groups: Option<Vec<String>>,
     pub shell: Option<Shell>,
 }

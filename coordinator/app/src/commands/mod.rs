@@ -6,6 +6,7 @@ pub mod chat;
 pub mod completions;
 pub mod config;
 pub mod cp;
+pub mod definitions;
 pub mod exec;
 pub mod executors;
 pub mod secrets;

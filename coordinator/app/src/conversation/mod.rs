@@ -30,8 +30,14 @@ pub struct ConversationArgs {
     /// Use this key of `models` in place of `default`
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
+    /// Talk to this named agent
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Work in this project
+    #[arg(long, value_name = "NAME")]
+    project: Option<String>,
     /// Go on with an earlier conversation
-    #[arg(long, value_name = "ID", conflicts_with_all = ["on", "folder", "model"])]
+    #[arg(long, value_name = "ID", conflicts_with_all = ["on", "folder", "model", "agent", "project"])]
     pub conversation: Option<ConversationId>,
     #[command(flatten)]
     approvals: ApprovalArgs,
@@ -67,8 +73,15 @@ impl<'a> Conversation<'a> {
             Some(id) => id,
             None => {
                 let (executor, folder, model) = (args.on.clone(), args.folder.clone(), args.model.clone());
-                let new =
-                    NewConversation { executor, folder, model, shell: client.shell()?, ..Default::default() };
+                let new = NewConversation {
+                    executor,
+                    folder,
+                    model,
+                    agent: args.agent.clone(),
+                    project: args.project.clone(),
+                    shell: client.shell()?,
+                    groups: None,
+                };
                 client.post::<Created>("/v1/conversations", &new).await?.id
             }
         };

@@ -115,6 +115,7 @@ impl Services {
             None => None,
         };
         let agent = Agent::start(config.agent()?, store.clone(), models.clone(), registry);
+        agent.check_definitions().await?;
         let relay =
             tokio::spawn(longarm_tools::relay_fleet_events(executors.clone(), agent.clone(), secrets));
 

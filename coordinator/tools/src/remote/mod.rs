@@ -40,6 +40,20 @@ pub(crate) fn register(
     registry.add_handler(descriptor.spec, description, schema, handler);
 }
 
+impl Remote {
+    /// Applies `tools.shell.timeout`, and returns it if it is what limits this call.
+    fn cap_timeout(&self, call: &Call, arguments: &mut Arguments) -> Option<u32> {
+        self.schema["properties"].get("timeout")?;
+        let cap = call.limits("shell").filter_map(|shell| shell.timeout).min()?.get();
+        let within = |seconds: f64| seconds > 0.0 && seconds <= cap.into();
+        if arguments.get("timeout").and_then(Value::as_f64).is_some_and(within) {
+            return None;
+        }
+        arguments.insert("timeout".into(), cap.into());
+        Some(cap)
+    }
+}
+
 impl Handler for Remote {
     fn accept(&self, called_as: &str, given: Arguments) -> Result<Arguments, ArgumentError> {
         let mut arguments = self.descriptor.fit(called_as, &self.schema, given)?;
@@ -77,14 +91,21 @@ impl Handler for Remote {
             let target =
                 arguments.shift_remove("executor").and_then(|target| target.as_str().map(str::to_owned));
             let all = arguments.shift_remove("all").is_some();
+            let capped = self.cap_timeout(call, &mut arguments);
+            let own = &call.scope.settings.executor;
+            let abroad = own.is_some() && target.is_some() && target != *own;
             let mask = match call.scope.conversation {
                 Some(_) => Some(self.secrets.mask().await?),
                 None => None,
             };
             let secrets = self.secrets.named_in(&arguments, call.progress().is_some()).await?;
             let (spec, executors) = (self.descriptor.spec, &self.executors);
-            let run = Run { call, spec, executors, arguments: &arguments, secrets, mask: mask.as_ref() };
+            let run =
+                Run { call, spec, executors, arguments: &arguments, secrets, mask: mask.as_ref(), abroad };
             let mut output = run.finish(target, all).await?;
+            if let Some(seconds) = capped.filter(|_| output.data["timed_out"] == true) {
+                output.text.push_str(&format!("\n[`tools.shell.timeout` allows at most {seconds} s]"));
+            }
             mask.inspect(|mask| hide(mask, &mut output));
             Ok(output)
         })

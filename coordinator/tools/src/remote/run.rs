@@ -26,6 +26,8 @@ pub(super) struct Run<'a> {
     pub arguments: &'a Arguments,
     pub secrets: BTreeMap<String, String>,
     pub mask: Option<&'a Mask>,
+    /// The call names another executor than its conversation's, where the conversation's folder means nothing.
+    pub abroad: bool,
 }
 
 impl Run<'_> {
@@ -154,11 +156,16 @@ impl Run<'_> {
             Watcher::Conversation if starts_command(self.spec.name) => OutputMode::Live,
             _ => OutputMode::None,
         };
+        let mut context = Executors::context(&self.call.scope, local);
+        if self.abroad && self.call.scope.settings.folder.is_some() {
+            context.folder.clear();
+        }
         let request = RunRequest {
             call_id: self.call.id.to_string(),
             tool: self.spec.name.into(),
             arguments_json: Value::Object(self.arguments.clone()).to_string(),
-            context: Some(Executors::context(&self.call.scope, local)),
+            context: Some(context),
+            also_deny: self.call.limits("shell").flat_map(|shell| shell.deny.clone()).collect(),
             approved: self.call.is_approved(),
             secrets: self.secrets.clone(),
             output: output.into(),

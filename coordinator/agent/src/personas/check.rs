@@ -1,0 +1,72 @@
+//! Finds mistakes in definitions when they are made, rather than in the middle of a turn.
+
+use longarm_models::Models;
+
+use super::{AgentDef, Definitions, definitions::missing, grants::check_tools};
+use crate::Registry;
+
+const MAX_NAME_BYTES: usize = 64;
+
+impl Definitions {
+    /// Every mistake, each led by the setting that holds it.
+    pub(crate) fn mistakes(&self, registry: &Registry, models: &Models) -> Vec<String> {
+        let agents = self
+            .agents
+            .iter()
+            .map(|(name, agent)| ("agents", name, self.check_agent(agent, registry, models)));
+        let projects = self.projects.iter().map(|(name, project)| {
+            (
+                "projects",
+                name,
+                self.chain(Some(name)).and_then(|_| self.check_grant(project.groups.as_ref(), registry)),
+            )
+        });
+        let groups = self
+            .groups
+            .iter()
+            .map(|(name, it)| ("groups", name, check_tools(&it.tools, registry, [].into_iter())));
+        let tasks = self.tasks.iter().map(|(name, task)| {
+            let agent = task.agent.as_ref().filter(|agent| !self.agents.contains_key(*agent));
+            let checked = agent.map_or(Ok(()), |agent| Err(missing("agent", agent, self.agents.keys())));
+            let checked = checked
+                .and(self.chain(task.project.as_deref()))
+                .and(self.check_grant(task.groups.as_ref(), registry));
+            let schemas = [&task.input_schema, &task.output_schema]
+                .map(|schema| crate::JsonShape::new(schema).map(drop));
+            ("tasks", name, schemas.into_iter().fold(checked, Result::and))
+        });
+        let all = agents.chain(projects).chain(groups).chain(tasks);
+        all.filter_map(|(kind, name, checked)| {
+            Some(format!("{kind}.{name}: {}", check_name(name).and(checked).err()?))
+        })
+        .collect()
+    }
+
+    fn check_agent(&self, agent: &AgentDef, registry: &Registry, models: &Models) -> Result<(), String> {
+        self.chain(agent.project.as_deref())?;
+        self.check_grant(agent.groups.as_ref(), registry)?;
+        registry.check_config(&agent.tools).map_err(|error| error.to_string())?;
+        for name in &agent.core {
+            registry.find(name).map_err(|error| error.to_string())?;
+        }
+        for (name, activity) in &agent.activities {
+            check_name(name)?;
+            self.check_grant(activity.groups.as_ref(), registry)?;
+        }
+        if let Some(activity) = agent.activity.as_ref().filter(|name| !agent.activities.contains_key(*name)) {
+            return Err(missing("activity", activity, agent.activities.keys()));
+        }
+        match agent.model.as_ref().filter(|model| !models.names().contains(model)) {
+            Some(model) => Err(missing("model", model, models.names())),
+            None => Ok(()),
+        }
+    }
+}
+
+fn check_name(name: &str) -> Result<(), String> {
+    let plain = name.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '-' | '_'));
+    if plain && (1..=MAX_NAME_BYTES).contains(&name.len()) {
+        return Ok(());
+    }
+    Err(format!("a name has up to {MAX_NAME_BYTES} bytes of letters, digits, - and _"))
+}
