@@ -306,6 +306,18 @@ async fn doctor_shows_each_executors_sandbox_and_path_and_goes_on_past_a_failure
 }
 
 #[tokio::test]
+async fn doctor_names_the_programs_that_an_executors_tools_lack() -> Result<()> {
+    let world = World::new()?;
+    let config = json!({"local_executor": {"workspace": world.path("work")}});
+    world.write("longarm/longarm.yaml", config.to_string())?;
+    std::os::unix::fs::symlink("/bin/bash", world.dir("programs")?.join("bash"))?;
+    world.longarm(["up"]).env("PATH", world.path("programs")).ok().await?;
+    let report = world.longarm(["doctor"]).ok().await?;
+    assert!(report.contains("lacks python3, so it does not offer execute_python"), "{report}");
+    world.finish()
+}
+
+#[tokio::test]
 async fn data_from_another_major_version_is_left_untouched() -> Result<()> {
     let world = World::new()?;
     let version = world.write("longarm/postgres/data/PG_VERSION", "11\n")?;

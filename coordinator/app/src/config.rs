@@ -101,7 +101,11 @@ impl Config {
     fn timezone(&self) -> Result<TimeZone> {
         let Some(name) = &self.timezone else { return Ok(TimeZone::system()) };
         TimeZone::get(name).map_err(|_| {
-            anyhow!("`timezone` is \"{name}\", which is not a known time zone\n  Use a name such as Europe/Berlin.")
+            let fix = match jiff::tz::db().available().nth(1) {
+                Some(_) => "Use a name such as Europe/Berlin.",
+                None => "This system has no time zones: install its `tzdata` package.",
+            };
+            anyhow!("`timezone` is \"{name}\", which is not a known time zone\n  {fix}")
         })
     }
 }
