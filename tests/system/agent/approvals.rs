@@ -36,7 +36,7 @@ async fn a_pending_approval_can_be_answered_after_a_crash() -> Result<()> {
     .await?;
     let mut api = world.coordinator().model(&model).config(allowlist()).start().await?;
     let turn = api.ask("go").await?;
-    assert_eq!((text(&turn["status"]), runs(&api.workspace())), ("waiting", 0));
+    assert_eq!((text(&turn["status"]), runs(api.workspace())), ("waiting", 0));
     until("the turn to be only a row", async || Ok(api.get("/v1/status").await?["active_turns"] == 0))
         .await?;
 
@@ -45,7 +45,7 @@ async fn a_pending_approval_can_be_answered_after_a_crash() -> Result<()> {
     assert_eq!((&asked["arguments"], &asked["executors"]), (&json!({"command": ASKS}), &json!(["local"])));
     decide(&api, json!({"decision": "approve"})).await?;
     assert_eq!(api.turn(text(&turn["id"])).await?["text"], "done");
-    assert_eq!((runs(&api.workspace()), model.requests().len()), (1, 2));
+    assert_eq!((runs(api.workspace()), model.requests().len()), (1, 2));
     world.finish()
 }
 
@@ -77,7 +77,7 @@ async fn an_approval_for_a_conversation_covers_that_exact_call_only() -> Result<
         api.request(Method::POST, &approval).json(&json!({"decision": "approve"})).send().await?.status(),
         409
     );
-    assert_eq!((runs(&api.workspace()), pending(&api).await?.len()), (3, 0));
+    assert_eq!((runs(api.workspace()), pending(&api).await?.len()), (3, 0));
     world.finish()
 }
 
@@ -99,7 +99,7 @@ async fn an_approval_that_nobody_answers_becomes_a_denial() -> Result<()> {
         })
         .await?;
     }
-    assert_eq!(runs(&api.workspace()), 0);
+    assert_eq!(runs(api.workspace()), 0);
     world.finish()
 }
 
@@ -118,7 +118,7 @@ async fn a_fan_out_asks_once_and_does_not_repeat_where_it_already_ran() -> Resul
         assert_eq!(decide(&api, json!({"decision": decision})).await?["id"], call["approval_id"]);
         let result = api.get(&format!("/v1/calls/{}?wait=60", text(&call["call_id"]))).await?;
         assert!(result["ok"] == ok && text(&result["text"]).contains("[free: ok]"), "{result}");
-        assert_eq!((runs(&api.workspace()), runs(&free.workspace())), (ran_locally, 1 + ran_locally));
+        assert_eq!((runs(api.workspace()), runs(free.workspace())), (ran_locally, 1 + ran_locally));
     }
     world.finish()
 }

@@ -107,7 +107,7 @@ async fn definitions_from_the_cli_are_checked_and_hold_from_the_next_call() -> R
     assert_eq!(api.cli(["agents", "--json"]).json().await?["agents"].as_array().unwrap().len(), 2);
 
     let mistaken =
-        world.coordinator().config(json!({"groups": {"mine": {"tools": ["raed_file"]}}})).spawn()?;
+        world.coordinator().config(json!({"groups": {"mine": {"tools": ["raed_file"]}}})).spawn().await?;
     mistaken.process().logged("groups.mine: there is no group, family or tool \"raed_file\"").await?;
     world.finish()
 }
