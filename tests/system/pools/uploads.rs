@@ -18,6 +18,8 @@ async fn an_upload_that_a_drain_overtakes_is_not_acknowledged_and_lost() -> Resu
     let cp = pool.coordinator.cli(["cp", "--conversation", &id, &file, &format!("{BUILD}:data")]);
     let copying = cp.env("LONGARM_URL", format!("http://127.0.0.1:{}", relay.port())).spawn("cp")?;
     until("the upload to begin", async || Ok(old.folder_of(&id).read_dir()?.count() > 0)).await?;
+    // A drain gives an upload a minute.
+    pool.database.sql("UPDATE workspaces SET last_used = now() - interval '2 minutes'").await?;
     pool.coordinator.cli(["executors", "drain", &old.name]).ok().await?;
     relay.thaw();
 

@@ -147,7 +147,7 @@ pub async fn upload(State(api): State<Api>, Query(query): Query<FileQuery>, body
             }
         });
         let state = file.upload(start, pieces).await;
-        // A drain does not wait for uploads, and may have moved the workspace without this one.
+        // A drain waits only a minute for an upload, and may have moved the workspace without this one.
         if query.conversation.is_some() && find(&api, &query).await?.executor() != file.executor() {
             let why = "the workspace moved to another executor during the upload\n  Send it again.";
             return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, why));
