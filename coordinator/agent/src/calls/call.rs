@@ -15,7 +15,9 @@ use serde::{Deserialize, Serialize};
 use tokio::{sync::mpsc, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use crate::{FamilyConfig, Preview, Registered, Request, Scope, ToolError, agent::Shared, news::lock};
+use crate::{
+    FamilyConfig, Preview, Registered, Request, Scope, ToolError, agent::Shared, error::encode, news::lock,
+};
 
 /// How much of one call's output a turn shows as it comes.
 const PREVIEW_BYTES: usize = 64 << 10;
@@ -223,7 +225,9 @@ impl Call {
 
     /// Whether a row with this call's id records this very request.
     pub(super) fn matches(&self, stored: &StoredCall) -> bool {
+        // The text is compared first, since a long fraction may not be read back as the same number.
         stored.conversation == self.scope.conversation
-            && serde_json::from_str::<Request>(&stored.request).is_ok_and(|request| request == self.request)
+            && (stored.request == encode(&self.request)
+                || serde_json::from_str::<Request>(&stored.request).is_ok_and(|it| it == self.request))
     }
 }

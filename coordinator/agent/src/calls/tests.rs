@@ -172,3 +172,13 @@ async fn a_call_that_asks_runs_only_if_it_is_approved() {
         assert!(matches!(agent.decide(approval.id(), opposite).await, Err(AgentError::Conflict(_))));
     }
 }
+
+#[tokio::test]
+async fn a_long_fraction_is_not_taken_for_a_reused_key() {
+    let db = TestDb::new().await;
+    let agent = start(&db, &Post::default());
+    for step in 1..50 {
+        let call = direct("post", json!({"text": 10.0 + f64::from(step).sqrt()}));
+        assert!(output(agent.call(call.clone()).await).ok && output(agent.call(call).await).ok);
+    }
+}
