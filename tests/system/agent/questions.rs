@@ -80,3 +80,19 @@ async fn a_wait_is_a_row_that_time_or_a_message_ends() -> Result<()> {
     assert_eq!(model.requests()[2].last_user(), "wake up");
     world.finish()
 }
+
+#[tokio::test]
+async fn an_answer_passes_a_command_that_is_queued_behind_its_question() -> Result<()> {
+    let world = World::new()?;
+    let question = Answer::call("ask_user", json!({"question": "Which file?"}));
+    let model = ScriptedModel::start([question, Answer::text("Done.")]).await?;
+    let api = world.coordinator().model(&model).start().await?;
+    let conversation = api.conversation(json!({})).await?;
+    let asking = api.say(&conversation, "go").await?;
+    let command = api.send(&conversation, "!echo queued").await?;
+    let answering = api.send(&conversation, "the first").await?;
+    assert_eq!(answering, text(&asking["id"]));
+    assert_eq!(api.turn(&answering).await?["text"], "Done.");
+    assert!(text(&api.turn(&command).await?["text"]).starts_with("queued"));
+    world.finish()
+}

@@ -16,7 +16,8 @@ pub struct NewMessage<'a> {
     pub conversation: ConversationId,
     pub role: Role,
     pub text: &'a str,
-    /// A command has a turn to itself. Any other message joins the last turn, if that is still open.
+    /// A command has a turn to itself. Any other message joins the turn whose question it answers, or else
+    /// the last turn, if that is still open.
     pub command: bool,
 }
 
@@ -72,10 +73,15 @@ impl Store {
         // The row lock orders this against the end of a turn, which is refused once the signal has moved.
         const WAKE: &str = "UPDATE conversations
             SET signal = signal + 1, due_at = least(due_at, now()), active_at = now() WHERE id = $1";
+        // A question is the message that has its call's id.
         const LOOK: &str = "SELECT m.turn AS earlier, m.text = $3 AS same,
                 (SELECT count(*) FROM messages WHERE conversation = $1 AND unread) AS unread,
-                (SELECT CASE WHEN NOT command AND NOT cancel_requested THEN id END FROM turns
-                 WHERE conversation = $1 AND ended_at IS NULL ORDER BY ordinal DESC LIMIT 1) AS open
+                (SELECT CASE WHEN NOT command AND NOT cancel_requested THEN id END FROM turns t
+                 WHERE conversation = $1 AND ended_at IS NULL
+                 ORDER BY NOT cancel_requested AND EXISTS (
+                     SELECT FROM calls c JOIN messages question USING (id)
+                     WHERE c.conversation = $1 AND c.turn = t.id AND c.result IS NULL) DESC, ordinal DESC
+                 LIMIT 1) AS open
             FROM (SELECT) one LEFT JOIN messages m ON m.id = $2";
         const INSERT: &str = "WITH turn AS (
                 INSERT INTO turns (id, conversation, command) VALUES ($3, $1, $6)
