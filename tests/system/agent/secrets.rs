@@ -50,3 +50,23 @@ async fn a_secret_reaches_only_its_command_and_no_model_event_or_log() -> Result
     }
     world.finish()
 }
+
+#[tokio::test]
+async fn a_fan_out_that_is_denied_on_one_executor_shows_no_secret_from_another() -> Result<()> {
+    let world = World::new()?;
+    let everywhere = Answer::call("bash", json!({"command": "hostname; cat copy", "all": true}));
+    let model = ScriptedModel::start([everywhere, Answer::text("done")]).await?;
+    let strict = json!({"local_executor": {"shell": {"mode": "allowlist"}}});
+    let api = world.coordinator().model(&model).config(strict).start().await?;
+    let free = world.executor("free").join(&api).await?;
+    std::fs::write(free.workspace().join("copy"), VALUE)?;
+    api.cli(["secrets", "set", "TOKEN"]).stdin(VALUE).ok().await?;
+
+    assert_eq!(api.ask("go").await?["status"], "waiting");
+    let approvals = api.get("/v1/approvals").await?;
+    let approval = text(&approvals["approvals"][0]["id"]);
+    api.post(&format!("/v1/approvals/{approval}"), json!({"decision": "deny"})).await?;
+    let shown = model.request(1).await?.body.to_string();
+    assert!(shown.contains("[secret]") && !shown.contains(VALUE), "{shown}");
+    world.finish()
+}

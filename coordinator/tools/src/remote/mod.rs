@@ -12,7 +12,7 @@ use longarm_toolspec::{ArgumentError, Arguments, Descriptor};
 use serde_json::{Value, json};
 
 use self::{plan::Plan, run::Run};
-use crate::{Executors, Secrets, secrets::hide};
+use crate::{Executors, Secrets};
 
 const MAX_TARGET_BYTES: usize = 1024;
 /// How long a stop waits for an executor before it is left for later.
@@ -106,7 +106,6 @@ impl Handler for Remote {
             if let Some(seconds) = capped.filter(|_| output.data["timed_out"] == true) {
                 output.text.push_str(&format!("\n[`tools.shell.timeout` allows at most {seconds} s]"));
             }
-            mask.inspect(|mask| hide(mask, &mut output));
             Ok(output)
         })
     }

@@ -7,11 +7,17 @@ use longarm_proto::{self as proto, CallResult, OutputStream};
 use serde_json::json;
 use tokio::sync::mpsc;
 
-pub(super) fn result(CallResult { ok, text, data_json, images }: CallResult) -> Output {
+use crate::secrets::hide;
+
+/// It is masked at once, since a fan-out stores it, shortens it and quotes it before the call has ended.
+pub(super) fn result(CallResult { ok, text, data_json, images }: CallResult, mask: Option<&Mask>) -> Output {
     let image =
         |it: proto::Image| Image { media_type: it.media_type, base64: BASE64_STANDARD.encode(it.data) };
     let data = serde_json::from_str(&data_json).unwrap_or_else(|_| json!({}));
-    Output { ok, images: images.into_iter().map(image).collect(), ..Output::new(text, data) }
+    let mut output =
+        Output { ok, images: images.into_iter().map(image).collect(), ..Output::new(text, data) };
+    mask.inspect(|mask| hide(mask, &mut output));
+    output
 }
 
 /// Passes a running command's output to whoever watches the call.

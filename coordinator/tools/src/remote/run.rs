@@ -127,7 +127,7 @@ impl Run<'_> {
         let (State::Bound, Some(binding)) = (&member.state, &member.binding) else { return Ok(()) };
         member.state = loop {
             match self.follow(binding, member.local).await {
-                Ok(Outcome::Result(done)) => break State::Done(result(done)),
+                Ok(Outcome::Result(done)) => break State::Done(result(done, self.mask)),
                 Ok(Outcome::OutcomeUnknown(why)) => break self.unknown(binding, &why),
                 Ok(Outcome::NeedsApproval(needs)) if self.call.is_approved() => {
                     break State::Done(Output::verdict(
