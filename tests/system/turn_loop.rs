@@ -186,3 +186,19 @@ async fn on_every_api(world: &World, model: &ScriptedModel) -> Result<Coordinato
     let models: Value = Api::ALL.iter().map(|&api| (api.name(), model.config(api))).collect();
     world.coordinator().config(json!({"models": models})).start().await
 }
+
+#[tokio::test]
+async fn arguments_nested_too_deeply_are_refused_and_the_conversation_goes_on() -> Result<()> {
+    let world = World::new()?;
+    let nested = |levels| json!({"thought": (0..levels).fold(json!(1), |inner, _| json!([inner]))});
+    let wrapped = json!({"name": "think", "arguments": nested(125).to_string()});
+    let calls = Answer::calls([("think", nested(125)), ("use_tool", wrapped)]);
+    let model = ScriptedModel::start([calls, Answer::text("first"), Answer::text("second")]).await?;
+    let api = world.coordinator().model(&model).start().await?;
+    let conversation = api.conversation(json!({})).await?;
+    assert_eq!(api.say(&conversation, "go").await?["text"], "first");
+    assert_eq!(api.say(&conversation, "again").await?["text"], "second");
+    let refusals = model.requests()[1].results().iter().filter(|it| it.contains("levels deep")).count();
+    assert_eq!(refusals, 2);
+    world.finish()
+}

@@ -3,6 +3,7 @@
 mod agent;
 mod calls;
 mod config;
+mod depth;
 mod error;
 mod news;
 mod personas;

@@ -182,7 +182,11 @@ async fn attempt(call: &Call, tool: &Registered, arguments: Arguments) -> Result
         if tool.spec.effect == Effect::Once && !claim_the_only_run(call).await? {
             return Ok(Output::unknown("the coordinator stopped while this call was running"));
         }
-        tool.handler.call(call, arguments).await
+        let mut output = tool.handler.call(call, arguments).await?;
+        if let Some(why) = crate::depth::excess([&output.data]) {
+            output.data = serde_json::json!({ "left_out": why });
+        }
+        Ok::<_, ToolError>(output)
     });
     tokio::select! {
         biased;

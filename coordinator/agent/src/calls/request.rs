@@ -5,7 +5,7 @@ use longarm_toolspec::Arguments;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Shell;
+use crate::{Shell, depth};
 
 /// The tool through which a model reaches those that are not declared to it.
 pub const USE_TOOL: &str = "use_tool";
@@ -39,6 +39,9 @@ impl Request {
     /// The call inside a `use_tool`, so that grants, approvals and the audit all see the real one.
     /// A model may give its arguments as JSON text, or beside the name.
     pub(crate) fn unwrapped(self) -> Self {
+        if let Some(why) = depth::excess(self.arguments.values()) {
+            return Self { arguments: Arguments::new(), broken: Some(format!("not run: {why}")), ..self };
+        }
         let Some(Value::String(name)) = self.arguments.get("name").filter(|_| self.name == USE_TOOL) else {
             return self;
         };

@@ -172,7 +172,8 @@ impl Worker {
         Ok(())
     }
 
-    pub async fn record_reply(&mut self, turn: TurnId, reply: Reply) -> Result<(), StoreError> {
+    pub async fn record_reply(&mut self, turn: TurnId, mut reply: Reply) -> Result<(), StoreError> {
+        crate::depth::bound(&mut reply);
         let mut requests: Vec<_> = reply.calls.iter().map(Request::of).collect();
         let mut repeats = Repeats::of(&self.journal, turn);
         repeats.count(&requests);
