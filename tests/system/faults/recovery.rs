@@ -152,3 +152,22 @@ async fn a_frozen_replicas_turn_moves_within_15_seconds_and_it_adds_nothing_when
     scene.ends_with_whole_output(&second).await?;
     scene.world.finish()
 }
+
+#[tokio::test]
+async fn a_turn_whose_journal_cannot_be_read_fails_and_its_command_is_stopped() -> Result<()> {
+    let world = World::new()?;
+    let database = world.database().await?;
+    let config = json!({"cognition": {"max_resumes": 0}, "local_executor": {"sandbox": {"enabled": false}}});
+    let mut api = world.coordinator().database(&database).config(config).start().await?;
+    let turn = api.send(&api.conversation(json!({})).await?, "!echo $$ > pid; exec sleep 600").await?;
+    let file = api.workspace().join("pid");
+    let read = async || Ok(std::fs::read_to_string(&file).ok().and_then(|pid| pid.trim().parse().ok()));
+    let pid = until_some("a process id", read).await?;
+    database.sql("UPDATE journal SET entry = 'damaged' WHERE seq = 1").await?;
+    api.restart().await?;
+
+    let turn = api.turn(&turn).await?;
+    assert!(turn["error"].as_str().is_some_and(|error| error.contains("cognition.max_resumes")), "{turn}");
+    until("the command to end", async || Ok(!is_alive(pid))).await?;
+    world.finish()
+}

@@ -1,5 +1,6 @@
 //! Turns: state machines over a conversation's journal.
 
+mod abandon;
 mod ask;
 mod briefing;
 mod compact;

@@ -87,6 +87,11 @@ impl<'a> History<'a> {
         {
             self.request = text;
         }
+        // A turn that was abandoned leaves its last round open.
+        if matches!(entry, Entry::Message { .. }) {
+            self.places.clear();
+            self.messages.extend(self.finished.drain(..).map(|(result, _)| Message::Result(result)));
+        }
         let message = match entry {
             _ if !shown => return,
             Entry::Message { id, .. } if self.heard.contains(id) => return,

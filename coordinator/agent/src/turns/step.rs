@@ -62,6 +62,13 @@ impl Ending {
         Self { status: TurnStatus::Failed, text: None, error: Some(error) }
     }
 
+    pub fn given_up(max_resumes: u32) -> Self {
+        Self::failed(format!(
+            "the coordinator stopped over and over during this turn, so it was given up (`cognition.max_resumes` \
+             is {max_resumes})\n  The coordinator's log shows why it stopped."
+        ))
+    }
+
     fn cancelled() -> Self {
         Self { status: TurnStatus::Cancelled, text: None, error: None }
     }
@@ -86,10 +93,7 @@ pub(super) fn next_step<'a>(
     } else if turn.cancel_requested {
         Step::End(Ending::cancelled())
     } else if let Some((_, limit)) = crashing {
-        Step::End(Ending::failed(format!(
-            "the coordinator stopped over and over during this turn, so it was given up (`cognition.max_resumes` \
-             is {limit})\n  The coordinator's log shows why it stopped."
-        )))
+        Step::End(Ending::given_up(limit))
     } else if let Some(aggressive) = compaction_asked(journal, turn.id) {
         Step::Compact { aggressive }
     } else if turn.command {

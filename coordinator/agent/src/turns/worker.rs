@@ -11,7 +11,7 @@ use longarm_toolspec::Effect;
 use tokio::sync::Notify;
 
 use super::{
-    Entry,
+    Entry, abandon,
     journal::Journal,
     repeats::{self, Repeats},
     step::{Ending, Limits, Step, next_step},
@@ -44,6 +44,9 @@ pub(super) struct Worker {
 impl Worker {
     /// Works until nothing more can be done now, and lets go of the lease.
     pub async fn run(shared: Arc<Shared>, claim: Claim, wake: Arc<Notify>) -> Result<(), StoreError> {
+        if abandon::is_due(&shared, &claim) {
+            return abandon::abandon(&shared, claim).await;
+        }
         let mut worker = Self::load(shared, claim, wake).await?;
         loop {
             let rest = match next_step(&worker.journal, &worker.inbox.turns, worker.limits) {

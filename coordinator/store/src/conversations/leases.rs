@@ -84,7 +84,7 @@ impl Store {
     }
 
     /// The number of the journal's last entry. Fails with `LeaseLost` once another replica has claimed it.
-    pub(super) async fn last_seq(&self, lease: Lease) -> Result<i64, StoreError> {
+    pub async fn last_seq(&self, lease: Lease) -> Result<i64, StoreError> {
         const SQL: &str = "SELECT last_seq FROM conversations WHERE id = $1 AND (epoch = $2 OR $3)";
         let row =
             self.query_opt("check a lease", SQL, &[&lease.conversation, &lease.epoch, &unfenced()]).await?;

@@ -44,6 +44,19 @@ impl Store {
         }))
     }
 
+    /// Gives this result to each of a turn's calls that has none, and has their commands stopped.
+    pub async fn abandon_calls(
+        &self,
+        conversation: ConversationId,
+        turn: TurnId,
+        result: &str,
+    ) -> Result<(), StoreError> {
+        const SQL: &str =
+            "UPDATE calls SET result = $3, finished_at = now(), waiting_for = NULL, owed = 'stop', due_at = now()
+            WHERE conversation = $1 AND turn = $2 AND result IS NULL";
+        self.execute("abandon a turn's calls", SQL, &[&conversation, &turn, &result]).await.map(drop)
+    }
+
     /// Asks a turn to stop, and returns its conversation if it had not ended. A repeat changes nothing more.
     pub async fn request_turn_cancel(&self, id: TurnId) -> Result<Option<ConversationId>, StoreError> {
         const SQL: &str = "WITH woken AS (
