@@ -238,3 +238,23 @@ async fn a_restart_that_the_agent_asks_for_loses_nothing_and_cannot_loop() -> Re
     assert_eq!(api.tool("self_status", json!({})).await?["data"]["executors"]["online"], 1);
     world.finish()
 }
+
+#[tokio::test]
+async fn cancelling_a_turn_ends_a_process_that_a_finished_sub_agent_left() -> Result<()> {
+    let world = World::new()?;
+    let model = ScriptedModel::start([
+        Answer::calls([delegate("serve")]),
+        Answer::call("run_background", json!({"command": "echo $$ > pid; exec sleep 600"})),
+        Answer::text("It runs."),
+        Answer::call("ask_user", json!({"question": "And now?"})),
+    ])
+    .await?;
+    let config = json!({"local_executor": {"sandbox": {"enabled": false}}});
+    let api = world.coordinator().model(&model).config(config).start().await?;
+    let turn = api.ask("go").await?;
+    let pid = pid_in(&api.workspace().join("pid")).await?;
+    assert!(turn["status"] == "waiting" && is_alive(pid));
+    api.post(&format!("/v1/turns/{}/cancel", text(&turn["id"])), json!({})).await?;
+    until("the process to end", async || Ok(!is_alive(pid))).await?;
+    world.finish()
+}

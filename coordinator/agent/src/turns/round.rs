@@ -19,7 +19,7 @@ use crate::{
     AgentError, Call, Directive, Output, Request,
     agent::persist,
     calls::{self, Home, Settled},
-    error::encode,
+    error::{decode, encode},
     news::CALL_DUE,
 };
 
@@ -94,6 +94,21 @@ impl Worker {
                 () = sleep_until(next.unwrap_or(now)), if next.is_some_and(|next| next > now) => {}
             }
         }
+    }
+
+    /// Ends the background processes that the turn and its sub-agents left.
+    pub async fn stop_processes(&self, turn: TurnId) -> Result<(), StoreError> {
+        let store = &self.shared.store;
+        let own = self.journal.results(turn).filter(|(_, _, output)| output.left_a_process());
+        let mut running: Vec<_> = own.map(|(call, ..)| call).collect();
+        for (call, result) in
+            persist(store, || store.delegated_results(self.lease.conversation, turn)).await?
+        {
+            running.extend(decode::<Output>("a call's result", &result)?.left_a_process().then_some(call));
+        }
+        persist(store, || store.owe(&running, Some(Owed::Stop))).await?;
+        store.signal(CALL_DUE, "");
+        Ok(())
     }
 
     /// How much of each of this round's results the model is shown.

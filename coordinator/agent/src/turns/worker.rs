@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use longarm_models::{Reply, Stop};
 use longarm_store::{
-    Append, CallId, Change, Claim, Inbox, Lease, NewCall, OpenTurn, Owed, Rest, StoreError, TurnId,
-    TurnStatus,
+    Append, CallId, Change, Claim, Inbox, Lease, NewCall, OpenTurn, Rest, StoreError, TurnId, TurnStatus,
 };
 use longarm_toolspec::Effect;
 use tokio::sync::Notify;
@@ -20,7 +19,6 @@ use crate::{
     Request, Scope, Settings,
     agent::{Shared, persist},
     error::{decode, encode},
-    news::CALL_DUE,
 };
 
 const PAGE: u32 = 500;
@@ -226,12 +224,9 @@ impl Worker {
         turn: TurnId,
         Ending { status, text, error }: Ending,
     ) -> Result<(), StoreError> {
-        let Shared { store, registry, .. } = &*self.shared;
+        let registry = &self.shared.registry;
         if status == TurnStatus::Cancelled {
-            let running = self.journal.results(turn).filter(|(_, _, output)| output.left_a_process());
-            let running: Vec<_> = running.map(|(call, ..)| call).collect();
-            persist(store, || store.owe(&running, Some(Owed::Stop))).await?;
-            store.signal(CALL_DUE, "");
+            self.stop_processes(turn).await?;
         }
         let changes = |tool| registry.find(tool).is_ok_and(|tool| tool.spec.effect != Effect::Read);
         // A sub-agent's changes are part of its parent's turn.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::faults::crash_point;
-use crate::{CallId, ConversationId, Store, StoreError};
+use crate::{CallId, ConversationId, Store, StoreError, TurnId};
 
 #[derive(Clone, Copy, Debug)]
 pub struct NewChild<'a> {
@@ -52,6 +52,20 @@ impl Store {
     pub async fn running_children(&self, call: CallId) -> Result<Vec<ConversationId>, StoreError> {
         const SQL: &str = "SELECT c.id FROM conversations c JOIN turns t ON t.id = c.id WHERE parent_call = $1 AND t.ended_at IS NULL";
         Ok(self.query("list sub-agents", SQL, &[&call]).await?.iter().map(|row| row.get(0)).collect())
+    }
+
+    /// The finished calls of the sub-agents that a turn started, with their results.
+    pub async fn delegated_results(
+        &self,
+        conversation: ConversationId,
+        turn: TurnId,
+    ) -> Result<Vec<(CallId, String)>, StoreError> {
+        const SQL: &str = "SELECT made.id, made.result FROM calls delegating
+            JOIN conversations child ON child.parent_call = delegating.id
+            JOIN calls made ON made.conversation = child.id
+            WHERE delegating.conversation = $1 AND delegating.turn = $2 AND made.result IS NOT NULL";
+        let rows = self.query("read sub-agents' results", SQL, &[&conversation, &turn]).await?;
+        Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
     }
 
     /// Has the call that started a conversation look at it again. Returns the conversation to wake for that,
