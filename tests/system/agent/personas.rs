@@ -165,6 +165,8 @@ async fn switching_and_consulting_change_the_instructions_but_never_widen_a_gran
     );
     assert!(requests[5].last_results() == ["I cannot."] && requests[6].last_user().contains("Be bold."));
     assert!([1, 4, 7].iter().all(|refused| requests[*refused].last_results()[0].contains("not granted")));
+    let is_declared = requests[2].tools.iter().any(|name| name == "list_directory");
+    assert!(!is_declared && requests[2].last_user().contains("list_directory"));
     assert!(requests[7].system == requests[0].system && requests[7].tools == requests[0].tools);
 
     api.restart().await?;

@@ -33,6 +33,16 @@ impl Section {
 impl Worker {
     /// What has changed since the last briefing, if anything has.
     pub async fn brief(&mut self, turn: TurnId) -> Result<Option<Entry>, StoreError> {
+        self.brief_after(turn, self.journal.prefix_fixed_at()).await
+    }
+
+    /// `fixed_at` is where the declared tools were fixed, if they are. A core tool that was granted since
+    /// is not among them, and so is named with the rest.
+    pub async fn brief_after(
+        &mut self,
+        turn: TurnId,
+        fixed_at: Option<usize>,
+    ) -> Result<Option<Entry>, StoreError> {
         self.reorient().await?;
         let (scope, registry) = (self.scope(turn), &self.shared.registry);
         let asked =
@@ -49,8 +59,9 @@ impl Worker {
             situation.push_str(" You are a sub-agent. Nobody can answer questions, and your last reply is your whole report.");
         }
         let core = registry.core(&scope);
+        let declared = fixed_at.map_or(core.as_slice(), |at| self.journal.briefing(at).core);
         let own = [
-            Section::new("More tools", registry.beyond(&core, &scope)),
+            Section::new("More tools", registry.beyond(declared, &scope)),
             Section::new("Situation", situation),
         ];
 

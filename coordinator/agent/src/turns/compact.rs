@@ -38,7 +38,8 @@ impl Worker {
             Some(Err(why)) => Entry::NotCompacted(why.to_string()),
             None => return Ok(()),
         };
-        let briefed = if matches!(entry, Entry::Compacted(_)) { self.brief(turn).await? } else { None };
+        let briefed =
+            if matches!(entry, Entry::Compacted(_)) { self.brief_after(turn, None).await? } else { None };
         self.append(turn, [entry].into_iter().chain(briefed).collect(), Change::None).await
     }
 

@@ -139,6 +139,13 @@ impl Journal {
         briefing
     }
 
+    /// The index of the first reply since the last compaction. From there on, the system prompt and the
+    /// declared tools stay as they are.
+    pub fn prefix_fixed_at(&self) -> Option<usize> {
+        let start = self.last_compaction().map_or(0, |(index, _)| index);
+        (start..self.0.len()).find(|index| matches!(self.0[*index].1, Entry::Reply(_)))
+    }
+
     /// With its index.
     pub fn last_compaction(&self) -> Option<(usize, &Compacted)> {
         let mut entries = self.0.iter().enumerate().rev();

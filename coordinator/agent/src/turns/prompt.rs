@@ -39,8 +39,7 @@ pub(super) struct Prompt {
 
 pub(super) fn build(journal: &Journal) -> Prompt {
     let start = journal.last_compaction().map_or(0, |(index, _)| index);
-    let replied = journal.0[start..].iter().position(|(_, entry)| matches!(entry, Entry::Reply(_)));
-    let fixed_at = replied.map_or(journal.0.len(), |replied| start + replied);
+    let fixed_at = journal.prefix_fixed_at().unwrap_or(journal.0.len());
     let briefing = journal.briefing(fixed_at);
 
     let mut history = History::default();
