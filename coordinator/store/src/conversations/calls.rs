@@ -205,7 +205,8 @@ impl Store {
         retry_in: Duration,
     ) -> Result<(), StoreError> {
         const SQL: &str = "UPDATE calls SET owner = NULL, waiting_for = $2, waited = $3, parked_at = now(),
-                due_at = CASE WHEN turn IS NULL OR owed IS NOT NULL THEN now() + make_interval(secs => $4) END
+                due_at = CASE WHEN cancel_requested AND result IS NULL THEN now()
+                    WHEN turn IS NULL OR owed IS NOT NULL THEN now() + make_interval(secs => $4) END
             WHERE id = $1 AND (result IS NULL OR owed IS NOT NULL)";
         self.execute(
             "put a call aside",

@@ -193,3 +193,12 @@ async fn retention_keeps_whatever_has_work_left() {
     assert!(db.store.call(done.id).await.unwrap().is_none());
     assert!(db.store.call(running.id).await.unwrap().is_some());
 }
+
+#[tokio::test]
+async fn a_call_that_is_cancelled_as_it_is_put_aside_stays_due() {
+    let (db, call) = (TestDb::new().await, new_call());
+    db.store.open_call(&call, None, None, &[]).await.unwrap();
+    db.store.request_call_cancel(call.id).await.unwrap();
+    db.store.park_call(call.id, None, Duration::ZERO, HOUR).await.unwrap();
+    assert_eq!(db.store.claim_calls(&[], 10).await.unwrap().len(), 1);
+}
