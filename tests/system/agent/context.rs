@@ -132,3 +132,43 @@ async fn a_large_result_is_stored_whole_and_read_on_in_pages() -> Result<()> {
     assert!(pages.lines().map(str::parse).eq((1..=3000).map(Ok)));
     world.finish()
 }
+
+/// A reply from a server that says that it read this many tokens.
+fn having_read(tokens: u64, text: &str) -> Answer {
+    let choice = json!({"index": 0, "delta": {"content": text}, "finish_reason": "stop"});
+    let chunk = json!({"choices": [choice], "usage": {"prompt_tokens": tokens, "completion_tokens": 1}});
+    Answer::raw(format!("data: {chunk}\n\ndata: [DONE]\n\n"))
+}
+
+#[tokio::test]
+async fn a_prompt_that_the_server_cut_in_silence_is_compacted_and_the_user_is_warned() -> Result<()> {
+    let world = World::new()?;
+    let model =
+        ScriptedModel::answering(|request| match (is_summary(request), request.body.to_string().len()) {
+            (true, _) => Answer::text("A long list."),
+            (false, 40_000..) => having_read(4096, "What list?"),
+            _ => Answer::text("Sorted."),
+        })
+        .await?;
+    let api = world.coordinator().model(&model).start().await?;
+    let conversation = api.conversation(json!({})).await?;
+    let turn = api.say(&conversation, &format!("Sort this list. {}", "item ".repeat(10_000))).await?;
+    assert_eq!(turn["text"], "Sorted.");
+    assert!(model.requests().pop().unwrap().last_user().contains("Sort this list."));
+    let mut events = api.events(&conversation, None).await?;
+    let warning = events.until(|event| event.name == "notice").await?;
+    assert!(text(&warning.data["text"]).contains("context_tokens"), "{warning:?}");
+    world.finish()
+}
+
+#[tokio::test]
+async fn an_absurd_count_of_tokens_does_not_stop_the_conversation() -> Result<()> {
+    let world = World::new()?;
+    let model = ScriptedModel::answering(|_| having_read(u64::MAX, "Fine.")).await?;
+    let api = world.coordinator().model(&model).start().await?;
+    let conversation = api.conversation(json!({})).await?;
+    for message in ["one", "two"] {
+        assert_eq!(api.say(&conversation, message).await?["text"], "Fine.");
+    }
+    world.finish()
+}

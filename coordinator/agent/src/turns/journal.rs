@@ -166,7 +166,10 @@ impl Journal {
     /// The provider's count of the last request and its reply, unless a compaction has come since.
     pub fn counted_tokens(&self) -> usize {
         match self.0.iter().rfind(|(_, entry)| matches!(entry, Entry::Reply(_) | Entry::Compacted(_))) {
-            Some((_, Entry::Reply(reply))) => (reply.usage.input_tokens + reply.usage.output_tokens) as usize,
+            // A server may say any number, and later sums must not overflow.
+            Some((_, Entry::Reply(Reply { usage, .. }))) => {
+                usage.input_tokens.saturating_add(usage.output_tokens).min(u32::MAX.into()) as usize
+            }
             _ => 0,
         }
     }
