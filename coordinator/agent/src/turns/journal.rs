@@ -1,6 +1,6 @@
 //! What the journal holds. This is a stored format: variants and fields are only ever added.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use longarm_models::Reply;
 use longarm_store::{CallId, MessageId, Role, TurnId, TurnStatus};
@@ -176,14 +176,11 @@ impl Journal {
 
     /// The turn's calls that have no result, in the order in which they were made.
     pub fn unfinished(&self, turn: TurnId) -> Vec<(CallId, &Request)> {
-        let mut calls = Vec::new();
-        for entry in self.of(turn) {
-            match entry {
-                Entry::CallStarted { call, request, .. } => calls.push((*call, request)),
-                Entry::CallFinished { call, .. } => calls.retain(|(started, _)| started != call),
-                _ => {}
-            }
-        }
-        calls
+        let finished: HashSet<_> = self.results(turn).map(|(call, ..)| call).collect();
+        let unfinished = self.of(turn).filter_map(|entry| match entry {
+            Entry::CallStarted { call, request, .. } if !finished.contains(call) => Some((*call, request)),
+            _ => None,
+        });
+        unfinished.collect()
     }
 }
