@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use memchr::memmem;
 
 const HIDDEN: &[u8] = b"[secret]";
+/// A word of a value that is this long is taken to be secret by itself.
+const KEY_LINE: usize = 40;
 
 #[derive(Clone)]
 pub struct Mask {
@@ -17,10 +19,9 @@ pub struct Mask {
 
 impl Mask {
     pub fn new<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
-        // Shells drop a value's last line break, and a terminal turns each one into two characters.
-        let forms = |value: &str| [value.trim().to_owned(), value.trim().replace('\n', "\r\n")];
         let mut secrets: Vec<_> = values.into_iter().flat_map(forms).map(String::into_bytes).collect();
         secrets.retain(|secret| !secret.is_empty());
+        secrets.sort_unstable();
         secrets.dedup();
         Self { secrets, held: Vec::new(), covered: 0 }
     }
@@ -72,6 +73,17 @@ impl Mask {
     }
 }
 
+/// The ways in which ordinary commands print a value: without its last line break, on a terminal, unquoted,
+/// in JSON, and a few lines of a key at a time.
+fn forms(value: &str) -> Vec<String> {
+    let value = value.trim();
+    let words = Vec::from_iter(value.split_ascii_whitespace());
+    let escaped = value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
+    let whole = [value.to_owned(), value.replace('\n', "\r\n"), words.join(" "), escaped];
+    let long_words = words.iter().filter(|word| word.len() >= KEY_LINE).map(|word| (*word).to_owned());
+    whole.into_iter().chain(long_words).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -106,6 +118,15 @@ mod tests {
                 whole.char_indices().filter(|(at, _)| !in_secret(*at)).map(|(_, c)| c).collect();
             assert_eq!(shown.replace("[secret]", ""), public, "{secrets:?} in {chunks:?}");
         }
+    }
+
+    #[test]
+    fn a_key_is_hidden_when_it_is_unquoted_in_json_or_shown_in_part() {
+        let line = "Ab3+".repeat(16);
+        let key = format!("BEGIN \"KEY\"\n{line}\nrest\nEND");
+        assert_eq!(masked(&[&key], [&*key.replace('\n', " ")]), "[secret]");
+        assert_eq!(masked(&[&key], [&*format!("{key:?}")]), "\"[secret]\"");
+        assert_eq!(masked(&[&key], ["2:", &line]), "2:[secret]");
     }
 
     #[test]
