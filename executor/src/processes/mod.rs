@@ -3,6 +3,7 @@
 pub mod background;
 mod code;
 mod git;
+mod quoting;
 mod shell;
 pub mod system;
 mod virtual_paths;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::quoting::{self, Quoting};
 use crate::files::VIRTUAL_FOLDERS;
 
 /// For code and arguments, where a path needs no escaping.
@@ -11,10 +12,16 @@ pub fn in_text(text: &str, workspace: &Path) -> String {
 
 /// For a shell script, where the workspace's path must stay one word.
 pub fn in_script(script: &str, workspace: &Path) -> String {
-    replace(script, workspace, |before, path| match open_quote(before) {
-        _ if path.chars().all(|c| c.is_alphanumeric() || "/._-+@".contains(c)) => path.to_owned(),
-        Some(quote) => format!("{quote}'{}'{quote}", path.replace('\'', r"'\''")),
-        None => format!("'{}'", path.replace('\'', r"'\''")),
+    replace(script, workspace, |before, path| {
+        if path.chars().all(|c| c.is_alphanumeric() || "/._-+@".contains(c)) {
+            return path.to_owned();
+        }
+        let quoted = format!("'{}'", path.replace('\'', r"'\''"));
+        match quoting::at_end(before) {
+            Quoting::Bare => quoted,
+            Quoting::Within(quote) => format!("{quote}{quoted}{quote}"),
+            Quoting::Text => path.to_owned(),
+        }
     })
 }
 
@@ -42,20 +49,6 @@ fn replace(text: &str, workspace: &Path, spell: impl Fn(&str, &str) -> String) -
     replaced + &text[done..]
 }
 
-/// The quote that is open at the end of `script`.
-fn open_quote(script: &str) -> Option<char> {
-    let (mut open, mut characters) = (None, script.chars());
-    while let Some(character) = characters.next() {
-        match (open, character) {
-            (None | Some('"'), '\\') => drop(characters.next()),
-            (None, '"' | '\'') => open = Some(character),
-            _ if open == Some(character) => open = None,
-            _ => {}
-        }
-    }
-    open
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -66,6 +59,16 @@ mod tests {
         let script = in_script(script, Path::new("/it's my $work"));
         let output = std::process::Command::new("sh").args(["-c", &script]).output().unwrap();
         assert_eq!(output.stdout, b"/it's my $work/a\n/it's my $work/outputs/b\n/it's my $work/skills\n");
+    }
+
+    #[test]
+    fn quotes_in_comments_and_heredocs_are_neither_counted_nor_added() {
+        let script = "# it's /mnt/skills\necho $((1 << 2)) a#b; cat <<< 5\ncat <<'A' - <<-B\n'\nA\n\
+            \tit's \"/mnt/user-data/outputs\"\n\tB\nprintf '%s\\n' /mnt/skills";
+        let script = in_script(script, Path::new("/my work"));
+        let output = std::process::Command::new("bash").args(["-c", &script]).output().unwrap();
+        let printed = String::from_utf8(output.stdout).unwrap();
+        assert_eq!(printed, "4 a#b\n5\nit's \"/my work/outputs\"\n/my work/skills\n");
     }
 
     #[test]
