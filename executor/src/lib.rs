@@ -9,6 +9,7 @@ mod check;
 mod cli;
 mod config;
 mod connect;
+mod disk;
 mod dispatch;
 mod environment;
 mod files;

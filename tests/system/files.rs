@@ -189,15 +189,18 @@ async fn a_five_gigabyte_log_is_read_and_tailed_in_flat_memory() -> Result<()> {
     world.finish()
 }
 
+/// Only `command` and its descendants see a disk of this size at `folder`.
+pub fn on_small_disk(command: Cmd, folder: &str, size: &str) -> Cmd {
+    let mount = format!(r#"mount -t tmpfs -o size={size} none "$0" && exec "$@""#);
+    command.under(["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", &mount, folder])
+}
+
 #[tokio::test]
 async fn a_full_disk_fails_the_call_and_leaves_the_old_file_whole() -> Result<()> {
     let world = World::new()?;
     let coordinator = world.coordinator().no_local_executor().start().await?;
     let disk = world.dir("disk")?.display().to_string();
-    let mount = r#"mount -t tmpfs -o size=256k none "$0" && exec "$@""#;
-    let small = |command: Cmd| {
-        command.under(["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", mount, &disk])
-    };
+    let small = |command| on_small_disk(command, &disk, "256k");
     let _executor =
         world.executor("box").config(json!({"workspace": disk})).command(small).join(&coordinator).await?;
     assert_says(

@@ -7,6 +7,7 @@ mod database;
 mod executor;
 mod faults;
 mod files;
+mod full_disk;
 mod lifecycle;
 mod main_job;
 mod policy;

@@ -14,8 +14,9 @@ use super::{
     supervisor::Supervisor,
 };
 use crate::{
+    disk,
     ledger::{Accepted, Answer, Entry, Process, Record, Wait, now_ms},
-    runner::{Job, Stdin},
+    runner::{CALL_VARIABLE, Job, Stdin},
     sandbox::Cell,
     spool::{Keep, SEGMENT},
 };
@@ -73,10 +74,25 @@ impl Calls {
             match this.recall_while_admitting(&ticket)? {
                 Some(admission) => Ok(admission),
                 None if this.stopping.is_cancelled() => Ok(Admission::Busy),
-                None => this.start(ticket, work),
+                None => {
+                    let id = ticket.id;
+                    this.start(ticket, work).or_else(|error| this.refuse_for_space(id, error))
+                }
             }
         })
         .await
+    }
+
+    /// A call can be said not to have run only if its blank entry keeps any repeat from starting it.
+    fn refuse_for_space(&self, id: Uuid, error: io::Error) -> io::Result<Admission> {
+        if !disk::is_out_of_space(&error) || !self.ledger.entry_path(id).exists() {
+            return Err(error);
+        }
+        let text = format!(
+            "Nothing was run: the disk that holds the executor's home is full ({error}). Its owner must make room."
+        );
+        let answer = Some(Answer::Result(report::failure(text).into()));
+        Ok(Admission::Known(Call::ended(&self.ledger, id, Entry { answer, ..Entry::default() })))
     }
 
     /// What becomes of a call that is not to be started. `None` if it is new. Blocks.
@@ -190,6 +206,7 @@ impl Calls {
         }
         let names = secrets.keys().cloned().collect();
         env.extend(secrets);
+        env.insert(CALL_VARIABLE.into(), id.to_string());
         let job = Job {
             token,
             entry: self.ledger.entry_path(id),

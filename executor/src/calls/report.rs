@@ -10,6 +10,7 @@ use super::{
     excerpt::{Excerpt, plain},
 };
 use crate::{
+    files::VIRTUAL_FOLDERS,
     ledger::{Entry, Exit, Reply, Stop, Wait},
     sandbox::Sandbox,
 };
@@ -198,12 +199,20 @@ impl Reporter<'_> {
     }
 
     fn hint(&self, exit: &Exit, excerpt: &Excerpt) -> Option<&'static str> {
-        (exit.code != 0 && exit.stopped.is_none()).then(|| self.sandbox.explain(&excerpt.stderr)).flatten()
+        if exit.code == 0 || exit.stopped.is_some() {
+            None
+        } else if VIRTUAL_FOLDERS.iter().any(|(name, _)| excerpt.stderr.contains(name)) {
+            Some(NOT_IN_FILES)
+        } else {
+            self.sandbox.explain(&excerpt.stderr)
+        }
     }
 }
 
+const NOT_IN_FILES: &str = "/mnt/user-data and /mnt/skills work in a tool's arguments, but not inside files. \
+    There, use a path relative to the workspace, such as outputs/NAME.";
 const FOLLOW_UP: &str = "check_process shows its output and kill_process ends it";
-const NOT_KEPT: &str = "see shell.output_cap_mb and ledger.max_output_mb";
+const NOT_KEPT: &str = "see shell.output_cap_mb, ledger.max_output_mb and the free disk space";
 
 fn seconds(ms: u64) -> f64 {
     ms as f64 / 1000.0

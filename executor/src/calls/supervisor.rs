@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     ledger::{Answer, Record, Wait, now_ms},
-    runner::{Connection, Job, Order, Status},
+    runner::{Connection, Job, Order, Status, kill_strays},
     sandbox::Cell,
 };
 
@@ -141,6 +141,7 @@ impl Supervisor {
                 if let Some(group) = group.and_then(Pid::from_raw) {
                     kill_process_group(group, Signal::KILL).ok();
                 }
+                kill_strays(call.id);
                 entry.accepted.process.inspect(|process| calls.runners.forget(&process.runner));
                 call.record_blocking(Record::Lost);
             }

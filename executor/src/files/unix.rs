@@ -101,11 +101,6 @@ pub(super) fn path_from(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
-pub(super) fn free_bytes(folder: &Path) -> io::Result<u64> {
-    let disk = rustix::fs::statvfs(folder)?;
-    Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
-}
-
 /// Writes out everything below `folder`, at far less cost than file by file.
 pub(super) fn sync_tree(folder: &Path) -> io::Result<()> {
     let opened = File::open(folder)?;

@@ -4,6 +4,7 @@
 //! changes the incarnation, under which a call that was bound earlier can never start.
 
 mod record;
+mod reserve;
 mod retention;
 
 use std::{
@@ -54,6 +55,8 @@ impl Ledger {
             }
             _ => ledger.reincarnate(boot)?,
         }
+        // Not every file system can set space aside.
+        ledger.fill_reserve().ok();
         Ok(ledger)
     }
 
@@ -64,6 +67,7 @@ impl Ledger {
     }
 
     fn reincarnate(&self, boot: &str) -> io::Result<()> {
+        self.make_room();
         self.create_folders()?;
         let header = Header { format: FORMAT, boot: boot.into(), incarnation: Uuid::now_v7().to_string() };
         // A torn header reads as none, which only leads here again.
@@ -103,13 +107,12 @@ impl Ledger {
         self.folder.join("runners")
     }
 
-    /// Records a new call. Fails if its id is known.
+    /// Records a new call. Fails if its id is known. An entry that cannot be written stays blank, which
+    /// still keeps the call from starting later.
     pub fn create(&self, id: Uuid, records: &[Record]) -> io::Result<()> {
-        let (path, bytes) = (self.entry_path(id), record::encode(records)?);
-        File::create_new(&path)?.write_all(&bytes).inspect_err(|_| {
-            // Nothing has started, so the call may be tried again once there is room.
-            fs::remove_file(&path).ok();
-        })
+        let bytes = record::encode(records)?;
+        self.make_room();
+        File::create_new(self.entry_path(id))?.write_all(&bytes)
     }
 
     pub fn read(&self, id: Uuid) -> io::Result<Option<Entry>> {

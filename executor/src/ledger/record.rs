@@ -176,6 +176,11 @@ impl Entry {
         }
     }
 
+    /// Whether the disk had room only for its name, so it is not known until when the call could start.
+    pub fn is_blank(&self) -> bool {
+        self.accepted == Accepted::default()
+    }
+
     pub fn reply(&self) -> Option<&Reply> {
         match &self.answer {
             Some(Answer::Result(reply)) => Some(reply),

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{Entry, Ledger};
+use crate::{disk, spool::SEGMENT};
 
 /// How far the clock may be set back before a deleted call could start again.
 const CLOCK_MARGIN: Duration = Duration::from_secs(600);
@@ -46,7 +47,7 @@ fn needed_until(entry: &Entry) -> SystemTime {
 
 fn has_expired(entry: &Entry, changed: SystemTime, now: SystemTime, config: &LedgerConfig) -> bool {
     let kept_for = match entry {
-        _ if !entry.acknowledged || entry.is_news() => config.retention,
+        _ if !entry.acknowledged || entry.is_news() || entry.is_blank() => config.retention,
         _ if entry.keeps_output() => config.output_retention,
         _ => 0,
     };
@@ -56,7 +57,7 @@ fn has_expired(entry: &Entry, changed: SystemTime, now: SystemTime, config: &Led
 impl Ledger {
     /// Frees what an acknowledged call that has ended no longer needs.
     pub fn settle(&self, id: Uuid, entry: &Entry) -> io::Result<()> {
-        if entry.keeps_output() {
+        if entry.keeps_output() || entry.is_blank() {
             return Ok(());
         }
         self.remove_output(id)?;
@@ -101,13 +102,16 @@ impl Ledger {
             }
         }
         kept.sort_unstable();
-        let mut total = 0;
-        for (_, bytes, id) in kept.into_iter().rev() {
-            total += bytes;
-            if total > config.max_output_mb.saturating_mul(1 << 20) {
-                self.remove_output(id)?;
+        let mut total: u64 = kept.iter().map(|(_, bytes, _)| bytes).sum();
+        for (_, bytes, id) in kept {
+            let crowds_disk = total > SEGMENT && disk::is_nearly_full(&self.folder);
+            if total <= config.max_output_mb.saturating_mul(1 << 20) && !crowds_disk {
+                break;
             }
+            self.remove_output(id)?;
+            total -= bytes;
         }
+        self.fill_reserve().ok();
         Ok(expired)
     }
 
@@ -168,6 +172,17 @@ mod tests {
         assert!(!ledger.output_path(cut).exists());
         assert!(sweep(200 * HOUR, true).is_empty());
         assert_eq!(sweep(200 * HOUR, false), [uncollected]);
+    }
+
+    #[test]
+    fn an_entry_that_a_full_disk_left_blank_is_kept_even_once_acknowledged() {
+        let folder = tempfile::tempdir().unwrap();
+        let (ledger, id) = (Ledger::open(folder.path()).unwrap(), Uuid::now_v7());
+        ledger.create(id, &[Record::Acknowledged]).unwrap();
+        ledger.settle(id, &ledger.read(id).unwrap().unwrap()).unwrap();
+        let sweep = |later| ledger.sweep(&LedgerConfig::default(), SystemTime::now() + later, |_| false);
+        assert!(sweep(25 * HOUR).unwrap().is_empty());
+        assert_eq!(sweep(200 * HOUR).unwrap(), [id]);
     }
 
     #[test]

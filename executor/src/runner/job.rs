@@ -89,7 +89,7 @@ pub fn run(
         tree,
         input,
         sources,
-        spool: Writer::new(job.spool, job.keep),
+        spool: Writer::new(job.spool, job.keep).with_lag(job.pace.unwrap_or(0)),
         buffer: vec![0; 64 << 10],
         pace: job.pace,
         read: 0,

@@ -10,12 +10,14 @@ mod pool;
 mod protocol;
 mod signals;
 mod stdio;
+mod strays;
 mod tree;
 
 use std::{io, os::unix::net::UnixListener, path::Path, process::ExitCode};
 
 pub use pool::{Connection, Pool};
 pub use protocol::{Job, MAX_PENDING_INPUT, Order, Status, Stdin};
+pub use strays::{CALL_VARIABLE, kill_strays};
 
 use channel::Channel;
 use signals::Signals;

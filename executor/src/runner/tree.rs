@@ -83,12 +83,17 @@ impl Tree {
     }
 }
 
+/// Every process of the machine.
+pub fn processes() -> impl Iterator<Item = Pid> {
+    let folders = fs::read_dir("/proc").into_iter().flatten().flatten();
+    folders.filter_map(|folder| folder.file_name().to_str().and_then(parse_pid))
+}
+
 /// Each descendant of this process, with its process group.
 fn descendants() -> Vec<(Pid, Pid)> {
     let mut children: HashMap<Pid, Vec<(Pid, Pid)>> = HashMap::new();
-    for folder in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let Some(pid) = folder.file_name().to_str().and_then(parse_pid) else { continue };
-        let Ok(stat) = fs::read(folder.path().join("stat")) else { continue };
+    for pid in processes() {
+        let Ok(stat) = fs::read(format!("/proc/{}/stat", pid.as_raw_pid())) else { continue };
         if let Some((parent, group)) = parent_and_group(&String::from_utf8_lossy(&stat)) {
             children.entry(parent).or_default().push((pid, group));
         }

@@ -27,7 +27,7 @@ pub(super) fn explain(config: &SandboxConfig, stderr: &str) -> Option<&'static s
         Some("The command may have reached `sandbox.max_processes`.")
     } else if config.max_memory_mb.is_some() && says(&["Killed", "MemoryError", "allocat", "out of memory"]) {
         Some("The command may have reached `sandbox.max_memory_mb`.")
-    } else if says(&["/tmp/"]) && says(&["No such file or directory"]) {
+    } else if says(&[" /tmp/", "'/tmp/", "\"/tmp/", "‘/tmp/"]) && says(&["No such file or directory"]) {
         Some("In the sandbox /tmp is this workspace's own, and lacks the files of the machine's /tmp.")
     } else {
         None

@@ -1,4 +1,4 @@
-//! Appends to a spool, and deletes its middle to keep it under its cap.
+//! Appends to a spool, and deletes its middle to keep it under its cap and from filling the disk.
 
 use std::{
     fs::{self, File},
@@ -9,6 +9,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{SEGMENT, Stream};
+use crate::disk;
 
 /// How many segments stay at each end.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -20,6 +21,10 @@ pub struct Keep {
 pub struct Writer {
     folder: PathBuf,
     keep: Keep,
+    /// The tail that stays even on a disk that is nearly full.
+    least_tail: u64,
+    /// The first segment after the head that has not been deleted.
+    tail_start: u64,
     end: u64,
     /// `None` once a write to this segment has failed, since nothing may follow a torn frame.
     segment: Option<File>,
@@ -29,7 +34,12 @@ pub struct Writer {
 impl Writer {
     /// Creates nothing until there is output.
     pub fn new(folder: PathBuf, keep: Keep) -> Self {
-        Self { folder, keep, end: 0, segment: None, frame: Vec::new() }
+        Self { folder, keep, least_tail: 2, tail_start: keep.head, end: 0, segment: None, frame: Vec::new() }
+    }
+
+    /// For a reader that needs every byte, and may be this far behind.
+    pub fn with_lag(self, bytes: u64) -> Self {
+        Self { least_tail: self.least_tail + bytes.div_ceil(SEGMENT), ..self }
     }
 
     pub fn end(&self) -> u64 {
@@ -58,8 +68,13 @@ impl Writer {
         if number == 0 {
             fs::create_dir(&self.folder).ok();
         }
-        if let Some(old) = number.checked_sub(self.keep.tail).filter(|old| *old >= self.keep.head) {
-            fs::remove_file(self.folder.join(old.to_string())).ok();
+        if number > self.least_tail && self.keep.tail > self.least_tail && disk::is_nearly_full(&self.folder)
+        {
+            (self.keep, self.tail_start) = (Keep { head: 1, tail: self.least_tail }, 1);
+        }
+        while self.tail_start.saturating_add(self.keep.tail) <= number {
+            fs::remove_file(self.folder.join(self.tail_start.to_string())).ok();
+            self.tail_start += 1;
         }
         self.segment = File::create(self.folder.join(number.to_string())).ok();
     }

@@ -191,6 +191,14 @@ async fn a_working_directory_must_be_a_folder_of_the_workspace() {
 }
 
 #[tokio::test]
+async fn a_script_file_that_fails_on_a_virtual_path_is_told_what_to_use() {
+    let bench = Bench::start().await;
+    fs::write(bench.workspace.join("script"), "cat /mnt/user-data/workspace/present").unwrap();
+    let reply = bench.run("sh script").await;
+    assert!(!reply.ok && reply.text.contains("relative to the workspace"), "{reply:?}");
+}
+
+#[tokio::test]
 async fn a_full_executor_is_busy_for_new_commands_only_and_has_room_as_soon_as_it_answers() {
     let bench = Bench::with(json!({"capacity": 1})).await;
     let (first, second) = (bench.command(GATE), bench.command("true"));

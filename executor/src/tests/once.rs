@@ -77,6 +77,24 @@ async fn a_killed_runner_leaves_the_outcome_unknown_and_nothing_running() {
 }
 
 #[tokio::test]
+async fn what_a_killed_runner_left_in_another_session_ends_even_after_a_restart() {
+    let bench = Bench::start().await;
+    let leave = |file| format!("setsid sh -c \"echo $PPID \\$\\$ > {file}; exec sleep 300\" &");
+    assert!(bench.run(&leave("first")).await.ok && bench.run(&leave("second")).await.ok);
+    let (first, second) = (bench.pids("first").await, bench.pids("second").await);
+    signal(first[0], Signal::KILL);
+    until("the first stray to end", || !is_alive(first[1])).await;
+    assert!(is_alive(second[1]));
+
+    let kill_runner = async |_: &std::path::Path| {
+        signal(second[0], Signal::KILL);
+        until("the runner to end", || !is_alive(second[0])).await;
+    };
+    let _bench = bench.restart(kill_runner).await;
+    until("the second stray to end", || !is_alive(second[1])).await;
+}
+
+#[tokio::test]
 async fn after_a_reboot_only_recorded_results_are_known_and_no_earlier_call_starts() {
     let bench = Bench::start().await;
     let (done, unsent) = (bench.command("echo done"), bench.command("echo unsent >> runs"));

@@ -14,7 +14,7 @@ use crate::files::{
     digest,
     error::{FileError, IoContext},
     records,
-    unix::{self, Stamp, path_bytes},
+    unix::{Stamp, path_bytes},
     workspace::{Next, Workspace},
 };
 
@@ -80,7 +80,7 @@ impl Snapshots {
                 made_room = true;
                 continue;
             }
-            if unix::free_bytes(&self.objects).is_ok_and(|free| free < needed + MIN_FREE_BYTES) {
+            if crate::disk::has_less_than(&self.objects, needed + MIN_FREE_BYTES) {
                 return Err(SnapshotError::DiskLow);
             }
             let copied =
