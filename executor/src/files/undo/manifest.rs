@@ -49,6 +49,9 @@ pub(super) struct Entry {
     /// A file's checksum or a link's target.
     #[prost(bytes = "vec", tag = "5")]
     pub content: Vec<u8>,
+    /// It is skipped only because an ignore file names it.
+    #[prost(bool, tag = "6")]
+    pub is_ignored_file: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Enumeration)]
@@ -71,7 +74,7 @@ impl Entry {
             _ => Kind::Skipped,
         };
         let (path, mode) = (path_bytes(path).into(), unix::mode(metadata) & 0o777);
-        Self { path, kind: kind.into(), mode, stamp: Stamp::of(metadata), content: Vec::new() }
+        Self { path, kind: kind.into(), mode, stamp: Stamp::of(metadata), ..Self::default() }
     }
 
     pub fn path(&self) -> &Path {
@@ -112,7 +115,10 @@ impl Manifest {
             }
             let (old, new) = (old.get(path).copied(), new.get(path).copied());
             let was_skipped = new.is_some_and(|new| skipped_before.contains(&new.stamp.version()));
-            if was_skipped || old.iter().chain(&new).any(is_skipped) {
+            // A file that the turn began to ignore still has its copy from before.
+            let has_copy =
+                old.is_some_and(|old| old.kind() == Kind::File) && new.is_some_and(|new| new.is_ignored_file);
+            if was_skipped || !has_copy && old.iter().chain(&new).any(is_skipped) {
                 unknown = Some(path);
                 let is_history = old.is_some() && new.is_some() && path.ends_with(".git");
                 if !same(old, new) && !is_history {

@@ -109,7 +109,10 @@ impl Snapshots {
         let walk = workspace.locate("")?.walk(|found| {
             let mut entry = Entry::new(found.path, &found.metadata, config.max_file_bytes);
             match entry.kind() {
-                _ if found.ignored => entry.set_kind(Kind::Skipped),
+                kind if found.ignored => {
+                    entry.is_ignored_file = kind == Kind::File;
+                    entry.set_kind(Kind::Skipped);
+                }
                 Kind::Link => match found.link_target() {
                     Ok(target) => entry.content = path_bytes(&target).into(),
                     Err(_) => entry.set_kind(Kind::Skipped),

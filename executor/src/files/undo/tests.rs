@@ -86,6 +86,17 @@ async fn what_has_no_copy_is_named_and_never_deleted() {
 }
 
 #[tokio::test]
+async fn a_file_that_the_turn_changed_and_began_to_ignore_comes_back() {
+    let mut fixture = bounded(UndoConfig::default());
+    shell(&fixture, "echo 1 > .env; echo 1 > same");
+    let before = fixture.tree();
+    turn(&mut fixture, "t", "echo 22 > .env; printf '.env\\nsame\\n' > .gitignore").await;
+    let reply = undo(&fixture, "t", false).await.unwrap();
+    assert_eq!((paths(&reply), reply.not_covered.len()), (vec![".env", ".gitignore"], 0));
+    assert_eq!(fixture.tree(), before);
+}
+
+#[tokio::test]
 async fn a_workspace_that_is_too_large_gets_a_notice_and_no_copies() {
     let mut fixture = bounded(UndoConfig { max_files: 2, ..UndoConfig::default() });
     shell(&fixture, "touch a b c");
