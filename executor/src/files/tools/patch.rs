@@ -74,7 +74,9 @@ impl Draft<'_> {
         let (verb, place, source) = match patch.action {
             Action::Change => {
                 let place = self.changed_file(patch)?;
-                if self.exists(&place)? || !patch.hunks.iter().all(Hunk::only_adds) {
+                // Lines that go further down are meant for a file that exists, so its name is wrong.
+                let starts_a_file = |hunk: &Hunk| hunk.only_adds() && hunk.line.is_none_or(|line| line <= 1);
+                if self.exists(&place)? || !patch.hunks.iter().all(starts_a_file) {
                     let content = self.patched(&place, patch)?;
                     self.set(&place, Some(content))?;
                     ("changed", place, None)

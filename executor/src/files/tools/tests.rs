@@ -180,6 +180,14 @@ async fn a_patch_renames_with_the_mode_and_may_name_a_file_twice() {
 }
 
 #[tokio::test]
+async fn lines_for_the_middle_of_a_mistyped_file_do_not_create_it() {
+    let fixture = Fixture::new();
+    let diff = |range| json!({"unified_diff": format!("--- a/f\n+++ b/f\n@@ {range} @@\n+a\n")});
+    fixture.refused("apply_patch", diff("-5,0 +6"), "does not exist").await;
+    assert_eq!(fixture.ok("apply_patch", diff("-0,0 +1")).await, "created f (+1 -0)");
+}
+
+#[tokio::test]
 async fn pages_of_a_listing_add_up_to_the_whole() {
     let fixture = Fixture::new();
     for path in ["a/b/c", "a/d", "a.txt", "target/x", "z"] {
