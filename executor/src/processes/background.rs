@@ -10,7 +10,7 @@ use super::{milliseconds, parse};
 use crate::{
     calls::{Call, Calls, blocking, report},
     ledger::Record,
-    runner::MAX_PENDING_INPUT,
+    runner::{MAX_PENDING_INPUT, call_of},
 };
 
 const MAX_WAIT_SECONDS: f64 = 600.0;
@@ -133,7 +133,12 @@ impl Processes {
     }
 
     async fn find(&self, process_id: &str) -> Result<Arc<Call>, String> {
-        if let Ok(id) = process_id.trim().parse()
+        let id = match process_id.trim().parse() {
+            // The sandbox keeps `kill` from reaching another command's processes, so a pid works here.
+            Ok(pid) => blocking(move || Ok(call_of(pid))).await.unwrap_or_default(),
+            Err(_) => process_id.trim().parse().ok(),
+        };
+        if let Some(id) = id
             && let Some(process) = self.find_call(id).await?.filter(|process| self.may_see(process))
         {
             return Ok(process);

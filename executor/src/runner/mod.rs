@@ -6,18 +6,18 @@
 
 mod channel;
 mod job;
+mod origin;
 mod pool;
 mod protocol;
 mod signals;
 mod stdio;
-mod strays;
 mod tree;
 
 use std::{io, os::unix::net::UnixListener, path::Path, process::ExitCode};
 
+pub use origin::{CALL_VARIABLE, call_of, kill_strays};
 pub use pool::{Connection, Pool};
 pub use protocol::{Job, MAX_PENDING_INPUT, Order, Status, Stdin};
-pub use strays::{CALL_VARIABLE, kill_strays};
 
 use channel::Channel;
 use signals::Signals;

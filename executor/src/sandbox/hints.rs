@@ -10,7 +10,9 @@ pub(super) fn explain(config: &SandboxConfig, stderr: &str) -> Option<&'static s
              open more with `sandbox.writable`.",
         )
     } else if says(&["kill"]) && says(&["Operation not permitted"]) {
-        Some("In the sandbox a command can signal only what it started. Use `kill_process` for the rest.")
+        Some(
+            "In the sandbox a command can signal only what it started. For what an earlier command left running, give its pid to `kill_process`.",
+        )
     } else if says(&["no new privileges", "sudo: /", "must be setuid"]) {
         Some("Commands cannot gain privileges unless the executor's owner turns `sandbox.enabled` off.")
     } else if !config.network && says(&["unreachable", "resolve host", "name resolution", "EAI_AGAIN"]) {

@@ -57,6 +57,18 @@ async fn a_child_left_behind_does_not_hold_up_the_result_and_is_tracked() {
 }
 
 #[tokio::test]
+async fn a_child_that_kill_cannot_reach_is_ended_by_its_pid_in_its_own_conversation() {
+    let bench = Bench::start().await;
+    bench.run("sleep 300 & echo $! > pid").await;
+    let child = bench.pids("pid").await[0];
+    let mut request = bench.request("kill_process", json!({"process_id": child.to_string()}));
+    request.context = Some(CallContext { conversation: "other".into(), ..CallContext::default() });
+    assert!(!bench.reply(&request).await.ok && is_alive(child));
+    assert!(bench.call("kill_process", json!({"process_id": child.to_string()})).await.ok);
+    assert!(!is_alive(child));
+}
+
+#[tokio::test]
 async fn a_slow_command_goes_to_the_background_and_its_end_is_news_until_acknowledged() {
     let bench = Bench::with(json!({"shell": {"timeout": 0.2}})).await;
     let request = bench.command(&format!("{GATE}; echo built; exit 2"));
