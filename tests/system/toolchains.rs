@@ -130,12 +130,13 @@ async fn git_pushes_over_ssh_once_the_key_is_readable() -> Result<()> {
     let keys = format!(
         "ssh-keygen -qt ed25519 -N '' -f host; ssh-keygen -qt ed25519 -N '' -f {ssh}/id
          echo \"[127.0.0.1]:{port} $(cat host.pub)\" > {ssh}/known_hosts
-         echo \"git:*:$UID:$(id -g)::{server}:/bin/sh\" | cat - /etc/passwd > passwd"
+         echo \"git:*:$UID:$(id -g)::{server}:/bin/sh\" | cat - /etc/passwd > passwd
+         echo sshd:*:65534:65534::/run/sshd:/bin/false >> passwd"
     );
     prepare(&world, "server", &keys).await?;
     // This user's real account may be locked or have no shell, so the server gets accounts of its own.
     let serve = "[ $UID = 0 ] && mkdir -p /run/sshd || as_user='--map-current-user --keep-caps'
-        exec unshare --mount $as_user sh -c 'mount -nB passwd /etc/passwd && exec /usr/sbin/sshd -Def $PWD/sshd_config'";
+        exec unshare --mount $as_user sh -c 'mount -nB passwd /etc/passwd && exec $(command -v sshd) -Def $PWD/sshd_config'";
     let sshd = world.command("bash").args(["-c", serve]).dir(world.path("server")).spawn("sshd")?;
     sshd.logged("Server listening").await?;
     push_needs(&world, &format!("ssh://git@127.0.0.1:{port}{server}/repo.git"), "~/.ssh").await

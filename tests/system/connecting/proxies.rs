@@ -46,8 +46,7 @@ impl Nginx {
             }}"
         );
         let config = world.write(folder.join("nginx.conf"), config)?;
-        let program = if PathBuf::from("/usr/sbin/nginx").exists() { "/usr/sbin/nginx" } else { "nginx" };
-        let command = world.command(program).args(["-e", "stderr", "-p"]).arg(&folder).arg("-c").arg(config);
+        let command = world.command("nginx").args(["-e", "stderr", "-p"]).arg(&folder).arg("-c").arg(config);
         let process = command.spawn("nginx").context("this test needs nginx")?;
         process.until("listen", || async { TcpStream::connect(loopback(port)).await.is_ok() }).await?;
         Ok(Self { process, port, certificate })
