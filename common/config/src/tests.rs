@@ -197,6 +197,11 @@ fn each_mistake_names_its_place_and_cause_and_never_the_value() {
         ("api_key: a\napi_key: hunter2", ["line 2", "given twice"]),
         ("api_key: a\n---\napi_key: hunter2", ["line 3", "second document"]),
         ("shells:\n\ta: {}", ["line 2", "plain spaces"]),
+        ("```yaml\napi_key: hunter2\n```", ["line 1", "Remove the ```"]),
+        ("// mine\n{\n\"api_key\": \"hunter2\"}", ["line 3", "comment with #"]),
+        ("shells: {}\napi_key:\u{a0}hunter2\nlisten:", ["not valid YAML", "no-break spaces"]),
+        ("shells: {a: {timeout: NaN}}", ["line 1", "must be a whole number"]),
+        ("shells: {a: {timeout: Infinity}}", ["line 1", "must be a whole number"]),
         ("a\0p\0i\0", ["f: ", "UTF-8"]),
     ] {
         assert_refused(text, &[], &parts);

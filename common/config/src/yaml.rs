@@ -53,9 +53,8 @@ impl<'a> Builder<'a> {
     fn next(&mut self) -> Result<Option<(Event<'a>, Span)>, Mistake> {
         self.events.next().transpose().map_err(|error| {
             let line = error.marker().line();
-            let written = self.text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
             self.origin(line)
-                .mistake(format_args!("not valid YAML: {}", error.info()), syntax_advice(written))
+                .mistake(format_args!("not valid YAML: {}", error.info()), syntax_advice(self.text, line))
         })
     }
 
@@ -165,9 +164,18 @@ fn too_deep(origin: &Origin) -> Mistake {
     origin.mistake(format_args!("nested more than {MAX_DEPTH} levels deep"), "No setting is that deep.")
 }
 
-fn syntax_advice(line: &str) -> &'static str {
-    if line[..line.len() - line.trim_start().len()].contains(|space| space != ' ') {
-        "Indent with plain spaces only: this line starts with a tab or another kind of space."
+/// The likely cause of a syntax error, which the parser often notices a line or two late.
+fn syntax_advice(text: &str, number: usize) -> &'static str {
+    let so_far = || text.lines().take(number);
+    let line = so_far().last().unwrap_or_default();
+    if so_far().any(|line| line.starts_with("```")) {
+        "Remove the ``` lines that were copied with it."
+    } else if so_far().any(|line| line.trim_start().starts_with("//")) {
+        "Start a comment with #, not //."
+    } else if so_far().any(|line| line.contains('\u{a0}')) {
+        "It has no-break spaces, as text copied from a web page does. Replace them with plain ones."
+    } else if line[..line.len() - line.trim_start().len()].contains('\t') {
+        "Indent with plain spaces, not tabs."
     } else if line.contains(" ${") {
         "Inside { } or [ ], put a variable in quotes: \"${NAME}\"."
     } else if line.contains('"') && line.contains('\\') {
