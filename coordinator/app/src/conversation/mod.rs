@@ -167,7 +167,7 @@ impl<'a> Conversation<'a> {
                     }
                 }
                 Event::CallFinished { turn_id, tool, ok, data, .. } if turn_id == id => {
-                    changed_files |= may_change_files(&tool) && data["outcome"].is_null();
+                    changed_files |= may_change_files(&tool) && (ok || data["stdout"].is_string());
                     left_a_process |= is_in_background(&data);
                     last_call = Some((ok, data));
                 }

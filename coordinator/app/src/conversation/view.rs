@@ -55,10 +55,12 @@ impl View {
             Event::Output { text, .. } => {
                 self.progress(text.rsplit(['\n', '\r']).find(|line| !line.trim().is_empty()).unwrap_or(""));
             }
-            Event::CallFinished { call_id, executors, ok, data, millis, .. } => {
+            Event::CallFinished { call_id, executors, ok, text, data, millis, .. } => {
                 let Some(what) = self.running.remove(call_id) else { return Ok(()) };
                 self.clear()?;
-                terminal::aside(call_line(&what, executors, *ok, data, *millis, terminal::note_width()));
+                let (mark, columns) = (if *ok { '✓' } else { '✗' }, terminal::note_width().saturating_sub(3));
+                let line = call_line(&what, executors, *millis, outcome(*ok, text, data), columns);
+                terminal::aside(format!("{mark} {line}"));
                 self.progress("");
             }
             Event::Notice { text, .. } => {
@@ -119,13 +121,12 @@ impl View {
     }
 }
 
-/// What ran, where, and for how long. Only the first is ever cut short.
+/// What ran, where, for how long, and how it ended if that is news. The first is what gets cut short.
 fn call_line(
     what: &str,
     executors: &[String],
-    ok: bool,
-    data: &Value,
     millis: u64,
+    outcome: Option<String>,
     columns: usize,
 ) -> String {
     let place = match executors {
@@ -133,18 +134,24 @@ fn call_line(
         [_] | [_, _] => Some(executors.join(", ")),
         many => Some(format!("{} executors", many.len())),
     };
-    let outcome = match (data["outcome"].as_str(), data["exit_code"].as_i64()) {
+    let time = terminal::duration(Duration::from_millis(millis));
+    let outcome = outcome.map(|outcome| terminal::one_line(&outcome, columns / 2));
+    let facts = [place, Some(time), outcome].into_iter().flatten().collect::<Vec<_>>().join(", ");
+    format!("{} ({facts})", terminal::one_line(what, columns.saturating_sub(facts.len() + 3).max(20)))
+}
+
+fn outcome(ok: bool, text: &str, data: &Value) -> Option<String> {
+    match (data["outcome"].as_str(), data["exit_code"].as_i64()) {
         (Some("unknown"), _) => Some("outcome unknown".to_owned()),
-        (Some(outcome), _) => Some(outcome.replace('_', " ")),
+        (Some(outcome @ ("denied" | "cancelled")), _) => Some(outcome.to_owned()),
+        _ if data["cancelled"] == true => Some("cancelled".to_owned()),
         _ if data["timed_out"] == true => Some("timed out".to_owned()),
         (_, Some(code @ 1..)) => Some(format!("exit {code}")),
         _ if super::is_in_background(data) => Some("in the background".to_owned()),
-        _ => (!ok).then(|| "failed".to_owned()),
-    };
-    let time = terminal::duration(Duration::from_millis(millis));
-    let facts = [place, Some(time), outcome].into_iter().flatten().collect::<Vec<_>>().join(", ");
-    let what = terminal::one_line(what, columns.saturating_sub(facts.len() + 6).max(20));
-    format!("{} {what} ({facts})", if ok { '✓' } else { '✗' })
+        _ if ok => None,
+        _ if data["results"].is_array() => Some("failed on some".to_owned()),
+        _ => Some(text.lines().next().unwrap_or("failed").to_owned()),
+    }
 }
 
 #[cfg(test)]
@@ -155,9 +162,14 @@ mod tests {
 
     #[test]
     fn a_calls_line_keeps_where_and_how_long_however_long_the_command() {
-        let home = ["home".to_owned()];
-        let line = call_line(&"make\n".repeat(99), &home, false, &json!({"exit_code": 2}), 1234, 50);
-        assert_eq!(line, "✗ make make make make make… (home, 1.2 s, exit 2)");
-        assert_eq!(call_line("list_executors ", &[], true, &Value::Null, 3, 50), "✓ list_executors (3 ms)");
+        let exited = outcome(false, "output", &json!({"exit_code": 2}));
+        let line = call_line(&"make\n".repeat(99), &["home".to_owned()], 1234, exited, 48);
+        assert_eq!(line, "make make make make make… (home, 1.2 s, exit 2)");
+    }
+
+    #[test]
+    fn a_call_that_failed_with_no_exit_code_says_why() {
+        let refused = outcome(false, "no such file\n  Try another.", &Value::Null);
+        assert_eq!(call_line("read_file a", &[], 3, refused, 50), "read_file a (3 ms, no such file)");
     }
 }
