@@ -1,6 +1,7 @@
 //! Whole-system tests on the real binaries: one program, with a module for each subject.
 
 mod agent;
+mod cli;
 mod connecting;
 mod containers;
 mod database;
@@ -14,6 +15,7 @@ mod policy;
 mod pools;
 mod providers;
 mod real_model;
+mod reference;
 mod sandbox;
 mod shell;
 mod toolchains;

@@ -5,6 +5,8 @@ mod client;
 mod commands;
 mod config;
 mod conversation;
+#[cfg(test)]
+mod reference;
 mod server;
 mod terminal;
 
