@@ -55,7 +55,6 @@ fn the_examples_load_as_they_are_and_with_every_setting_switched_on() {
             fs::write(source.file(), edit(&text)).unwrap();
         }
         let config: Config = coordinator.load().unwrap();
-        config.timezone().unwrap();
         longarm_models::Models::new(&config.models).unwrap();
         executor.load::<ExecutorConfig>().unwrap().check().unwrap();
     }

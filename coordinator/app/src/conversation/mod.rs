@@ -187,10 +187,10 @@ impl Ended {
     pub fn report(&self, was_command: bool) -> Result<()> {
         let text = self.turn.text.as_deref().unwrap_or_default();
         match (self.turn.status, &self.last_call) {
-            (TurnStatus::Done, Some((_, data))) if was_command && data["outcome"].is_null() => {
-                print_command(text, data)?
+            (TurnStatus::Done, Some((_, data))) if was_command && data["stdout"].is_string() => {
+                print_command(text, data)?;
             }
-
+            (TurnStatus::Done, Some((true, _))) if was_command => terminal::out(text)?,
             (TurnStatus::Done, _) if was_command => terminal::note(format!("error: {text}")),
             (TurnStatus::Done, _) => {}
             (TurnStatus::Waiting, _) => terminal::note(format!(
@@ -218,10 +218,7 @@ impl Ended {
 /// is printed as a model would read it.
 fn print_command(text: &str, data: &Value) -> Result<()> {
     let plain_ending = format!("[exit code {}]", data["exit_code"]);
-    let (Some(stdout), Some(stderr)) = (data["stdout"].as_str(), data["stderr"].as_str()) else {
-        terminal::note(format!("error: {text}"));
-        return Ok(());
-    };
+    let [stdout, stderr] = ["stdout", "stderr"].map(|stream| data[stream].as_str().unwrap_or_default());
     let Some((_, remarks)) = text.rsplit_once(&plain_ending).filter(|_| data["truncated"] != true) else {
         return terminal::out(text);
     };
