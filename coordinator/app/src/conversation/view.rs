@@ -164,7 +164,7 @@ mod tests {
     fn a_calls_line_keeps_where_and_how_long_however_long_the_command() {
         let exited = outcome(false, "output", &json!({"exit_code": 2}));
         let line = call_line(&"make\n".repeat(99), &["home".to_owned()], 1234, exited, 48);
-        assert_eq!(line, "make make make make make… (home, 1.2 s, exit 2)");
+        assert_eq!(line, "make make make make make … (home, 1.2 s, exit 2)");
     }
 
     #[test]
