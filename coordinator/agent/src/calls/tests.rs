@@ -177,8 +177,8 @@ async fn a_call_that_asks_runs_only_if_it_is_approved() {
 async fn a_long_fraction_is_not_taken_for_a_reused_key() {
     let db = TestDb::new().await;
     let agent = start(&db, &Post::default());
-    for step in 1..50 {
-        let call = direct("post", json!({"text": 10.0 + f64::from(step).sqrt()}));
+    for step in 1..200 {
+        let call = direct("post", json!({"text": f64::from(step).sqrt() * 1e-9}));
         assert!(output(agent.call(call.clone()).await).ok && output(agent.call(call).await).ok);
     }
 }
