@@ -96,3 +96,18 @@ async fn an_answer_passes_a_command_that_is_queued_behind_its_question() -> Resu
     assert!(text(&api.turn(&command).await?["text"]).starts_with("queued"));
     world.finish()
 }
+
+#[tokio::test]
+async fn one_answer_is_not_taken_for_two_questions() -> Result<()> {
+    let world = World::new()?;
+    let questions = ["Keep it?", "Delete it?"].map(|question| ("ask_user", json!({"question": question})));
+    let model = ScriptedModel::start([Answer::calls(questions), Answer::text("Done.")]).await?;
+    let api = world.coordinator().model(&model).start().await?;
+    let conversation = api.conversation(json!({})).await?;
+    let shown = usize::from(api.say(&conversation, "go").await?["text"] == "Delete it?");
+    api.say(&conversation, "yes").await?;
+    let request = model.request(1).await?;
+    assert_eq!(request.results()[shown], "The user answered: yes");
+    assert!(request.results()[1 - shown].starts_with("Not asked"));
+    world.finish()
+}

@@ -174,6 +174,15 @@ impl Journal {
         }
     }
 
+    /// The call whose question the user has yet to answer.
+    pub fn asking(&self, turn: TurnId) -> Option<CallId> {
+        let last = self.of(turn).rev().find_map(|entry| match entry {
+            Entry::Asked { call, .. } => Some(*call),
+            _ => None,
+        });
+        last.filter(|asking| self.results(turn).all(|(finished, ..)| finished != *asking))
+    }
+
     /// The turn's calls that have no result, in the order in which they were made.
     pub fn unfinished(&self, turn: TurnId) -> Vec<(CallId, &Request)> {
         let finished: HashSet<_> = self.results(turn).map(|(call, ..)| call).collect();

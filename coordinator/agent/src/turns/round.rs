@@ -194,11 +194,15 @@ impl Worker {
             Ok(Settled::Waiting { retry_in, question: None }) => return Ok(Some((retry_in, On::Time))),
             Ok(Settled::Waiting { retry_in, question: Some(question) }) => {
                 let (id, text) = (call.id.uuid().into(), question.to_string());
-                let asked = Entry::Asked { call: call.id, question };
-                if self.journal.of(turn).all(|entry| *entry != asked) {
+                if self.journal.asking(turn).is_none() {
+                    let asked = Entry::Asked { call: call.id, question };
                     self.append(turn, vec![asked], Change::Say { id, text: &text }).await?;
                 }
-                return Ok(Some((retry_in, On::Answer(id))));
+                if self.journal.asking(turn) == Some(call.id) {
+                    return Ok(Some((retry_in, On::Answer(id))));
+                }
+                // The user's next message would be taken for the answer to both.
+                (Output::failure("Not asked, since another question is open. Ask one at a time."), None)
             }
             Err(AgentError::Store(error)) => return Err(error),
             Err(error) => (Output::failure(error.to_string()), None),
