@@ -28,6 +28,8 @@ pub struct CognitionConfig {
     pub tool_continuation_rounds: NonZeroU32,
     /// How often in one turn a reply that only promises work is sent back to do it.
     pub completion_retries: u32,
+    /// How many turns may call tools on news alone, such as a process that ended, before the user must write.
+    pub max_unattended_turns: NonZeroU32,
     /// The most bytes of one result that a model is shown at once. A small window lowers it.
     pub max_result_bytes: NonZeroU32,
     /// The profile for light messages. It is used only if `models.reflex` is set.
@@ -53,6 +55,7 @@ impl Default for CognitionConfig {
         Self {
             tool_continuation_rounds: count(21),
             completion_retries: 2,
+            max_unattended_turns: count(20),
             max_result_bytes: count(40_000),
             reflex: ReflexConfig::default(),
             deliberate: DeliberateConfig::default(),

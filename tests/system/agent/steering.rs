@@ -115,3 +115,29 @@ async fn a_process_that_ends_while_the_coordinator_is_down_wakes_its_conversatio
     assert_eq!(roles, ["user", "assistant", "system", "assistant", "user", "assistant"]);
     world.finish()
 }
+
+#[tokio::test]
+async fn an_agent_that_starts_a_process_whenever_one_ends_is_stopped_until_the_user_writes() -> Result<()> {
+    let world = World::new()?;
+    let model = ScriptedModel::answering(|request| match request.rounds() {
+        0 if request.last_user() != "enough" => {
+            Answer::call("run_background", json!({"command": "until rm go; do sleep 0.05; done"}))
+        }
+        _ => Answer::text("Started."),
+    })
+    .await?;
+    let config = json!({"cognition": {"max_unattended_turns": 2}});
+    let api = world.coordinator().model(&model).config(config).start().await?;
+    let conversation = api.conversation(json!({})).await?;
+    let mut events = api.events(&conversation, None).await?;
+    api.send(&conversation, "go").await?;
+    for _ in 0..3 {
+        assert_eq!(events.until(|event| event.name == "turn_ended").await?.data["text"], "Started.");
+        std::fs::write(api.workspace().join("go"), "")?;
+    }
+    let stopped = events.until(|event| event.name == "turn_ended").await?;
+    assert!(text(&stopped.data["text"]).contains("cognition.max_unattended_turns"), "{stopped:?}");
+    assert_eq!(model.requests().len(), 6);
+    assert_eq!(api.say(&conversation, "enough").await?["text"], "Started.");
+    world.finish()
+}

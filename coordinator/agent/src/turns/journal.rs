@@ -174,6 +174,21 @@ impl Journal {
         }
     }
 
+    /// How many turns have made calls between the one in which the user last wrote and this one.
+    pub fn unattended_before(&self, turn: TurnId) -> usize {
+        let mut working = HashSet::new();
+        for (owner, entry) in self.0.iter().rev() {
+            match entry {
+                Entry::Message { role: Role::User, .. } => {
+                    return working.len() - usize::from(working.contains(owner));
+                }
+                Entry::CallStarted { .. } if *owner != turn => drop(working.insert(owner)),
+                _ => {}
+            }
+        }
+        working.len()
+    }
+
     /// The call whose question the user has yet to answer.
     pub fn asking(&self, turn: TurnId) -> Option<CallId> {
         let last = self.of(turn).rev().find_map(|entry| match entry {

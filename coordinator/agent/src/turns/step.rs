@@ -20,6 +20,8 @@ pub(super) struct Limits {
     pub own_rounds: Option<u32>,
     /// How often a turn is sent back to work.
     pub gates: u32,
+    /// How many turns may make calls with no word from the user.
+    pub unattended: u32,
     /// The turn that has been resumed too often, and the limit that it passed.
     pub crashing: Option<(TurnId, u32)>,
 }
@@ -98,6 +100,8 @@ pub(super) fn next_step<'a>(
         Step::Compact { aggressive }
     } else if turn.command {
         command_step(journal, turn.id)
+    } else if journal.unattended_before(turn.id) >= limits.unattended as usize {
+        Step::End(unattended(journal, turn.id, limits.unattended))
     } else {
         model_step(journal, turn.id, limits)
     };
@@ -114,6 +118,19 @@ fn compaction_asked(journal: &Journal, turn: TurnId) -> Option<bool> {
         },
         _ => None,
     })
+}
+
+/// An agent that starts a process whenever one ends would otherwise wake itself for ever.
+fn unattended(journal: &Journal, turn: TurnId, limit: u32) -> Ending {
+    let news = journal.of(turn).filter_map(|entry| match entry {
+        Entry::Message { text, .. } => Some(format!("{text}\n\n")),
+        _ => None,
+    });
+    Ending::done(format!(
+        "{}The agent has worked for {limit} turns with no word from you (`cognition.max_unattended_turns`). \
+         Say \"continue\" to go on.",
+        news.collect::<String>()
+    ))
 }
 
 fn command_step(journal: &Journal, turn: TurnId) -> Step {

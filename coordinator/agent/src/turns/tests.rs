@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{Output, Request, error::encode};
 
-const LIMITS: Limits = Limits { rounds: 3, own_rounds: None, gates: 1, crashing: None };
+const LIMITS: Limits = Limits { rounds: 3, own_rounds: None, gates: 1, unattended: 1, crashing: None };
 
 #[derive(Default)]
 struct Conversation {

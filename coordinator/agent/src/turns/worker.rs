@@ -82,6 +82,7 @@ impl Worker {
             rounds: cognition.tool_continuation_rounds.get(),
             own_rounds: settings.rounds,
             gates: cognition.completion_retries,
+            unattended: cognition.max_unattended_turns.get(),
             crashing: crashing.map(|turn| (turn.id, cognition.max_resumes)),
         };
         let scope = persist(store, || shared.scope(conversation, None, settings.clone())).await?;
