@@ -234,3 +234,12 @@ async fn present_files_takes_only_what_is_really_in_outputs_and_within_the_limit
     assert_eq!(page.text().await?, "<p>\n");
     world.finish()
 }
+
+#[tokio::test]
+async fn a_path_that_is_too_long_is_named_as_such_and_not_taken_for_a_broken_link() -> Result<()> {
+    let world = World::new()?;
+    let api = world.coordinator().start().await?;
+    let sent = api.tool("send_file", json!({"path": "é".repeat(4000)})).await?;
+    assert!(sent["text"].as_str().is_some_and(|text| text.contains("too long")), "{sent}");
+    world.finish()
+}

@@ -7,6 +7,10 @@ use std::{
 
 use tonic::Code;
 
+/// How much of each end of a long message a status keeps. It travels in a header, and one that is too large
+/// looks like a broken link.
+const STATUS_END_BYTES: usize = 1000;
+
 pub(super) type Result<T, E = FileError> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -71,7 +75,12 @@ impl From<FileError> for tonic::Status {
             DiskFull(_) => Code::ResourceExhausted,
             _ => Code::FailedPrecondition,
         };
-        Self::new(code, error.to_string())
+        let mut text = error.to_string();
+        if text.len() > 2 * STATUS_END_BYTES {
+            let (from, to) = (STATUS_END_BYTES, text.len() - STATUS_END_BYTES);
+            text.replace_range(text.floor_char_boundary(from)..text.ceil_char_boundary(to), "…");
+        }
+        Self::new(code, text)
     }
 }
 
