@@ -15,11 +15,10 @@ impl JsonShape {
     pub fn new(schema: &Map<String, Value>) -> Result<Self, String> {
         let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let added = compiler.add_resource(LOCATION, Value::Object(schema.clone()));
-        match added.and_then(|()| compiler.compile(LOCATION, &mut schemas)) {
-            Ok(index) => Ok(Self { schemas, index }),
-            Err(error) => Err(format!("its schema is not valid: {error:#}")),
-        }
+        let invalid = |error: boon::CompileError| format!("its schema is not valid: {error:#}");
+        compiler.add_resource(LOCATION, Value::Object(schema.clone())).map_err(invalid)?;
+        let index = compiler.compile(LOCATION, &mut schemas).map_err(invalid)?;
+        Ok(Self { schemas, index })
     }
 
     /// The error names each place that does not fit.
