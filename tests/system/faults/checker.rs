@@ -2,11 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::ops::Range;
+use std::time::Instant;
 
 use longarm_tests::prelude::*;
 
 use super::history::{Conversation, History};
+use super::nemesis::Fault;
 use super::script::{Job, POOL, Speech};
+
+/// A silent link is given up after 10 s. Until then, calls may still be bound to a ledger that is gone.
+const NOTICED_WITHIN: Duration = Duration::from_secs(12);
+
+struct Call<'a> {
+    job: Job,
+    result: &'a Value,
+    span: Option<Range<Instant>>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rule {
@@ -62,17 +74,19 @@ pub fn check(history: &History) -> Report {
     for (id, executors) in &runs {
         report.require(executors.len() == 1, Rule::RanOnce, || format!("{id} ran on {executors:?}"));
     }
-    let mut results: Vec<_> =
-        history.direct_calls.iter().map(|call| (Job::new(&call.job), &call.result)).collect();
+    let direct = history.direct_calls.iter();
+    let mut calls: Vec<_> = direct
+        .map(|call| Call { job: Job::new(&call.job), result: &call.result, span: Some(call.span.clone()) })
+        .collect();
     for conversation in &history.conversations {
         check_messages(conversation, &mut report);
         check_turns(conversation, &mut report);
         check_order(conversation, &mut report);
-        results.extend(pair_calls(conversation, &mut report));
+        calls.extend(pair_calls(conversation, &mut report));
     }
-    for (job, result) in results {
-        let ran_on = runs.remove(job.id()).unwrap_or_default();
-        check_result(&job, result, &ran_on, history, &mut report);
+    for call in calls {
+        let ran_on = runs.remove(call.job.id()).unwrap_or_default();
+        check_result(&call, &ran_on, history, &mut report);
     }
     for id in runs.keys() {
         report.violations.push((Rule::ResultMatches, format!("{id} ran, but no call accounts for it")));
@@ -131,7 +145,7 @@ fn check_turns(conversation: &Conversation, report: &mut Report) {
                 in_transcript.len()
             )
         });
-        let seen = conversation.seen_turns.iter().filter(|seen| seen["id"] == turn);
+        let seen = conversation.seen_turns.iter().map(|(seen, _)| seen).filter(|seen| seen["id"] == turn);
         for copy in seen.chain(in_transcript) {
             report.require(copy["text"] == ending["text"], Rule::RepliedOnce, || {
                 format!("turn {turn} ended with {}, but was also seen as {copy}", ending["text"])
@@ -164,7 +178,7 @@ fn check_order(conversation: &Conversation, report: &mut Report) {
     }
 }
 
-fn pair_calls<'a>(conversation: &'a Conversation, report: &mut Report) -> Vec<(Job, &'a Value)> {
+fn pair_calls<'a>(conversation: &'a Conversation, report: &mut Report) -> Vec<Call<'a>> {
     let mut pairs = Vec::new();
     for started in events(conversation, "call_started") {
         let results: Vec<_> = events(conversation, "call_finished")
@@ -173,19 +187,31 @@ fn pair_calls<'a>(conversation: &'a Conversation, report: &mut Report) -> Vec<(J
         report.require(results.len() == 1, Rule::ResultMatches, || {
             format!("{started} has {} results", results.len())
         });
-        pairs.extend(Job::from_arguments(&started["arguments"]).zip(results.first().copied()));
+        if let Some((job, &result)) = Job::from_arguments(&started["arguments"]).zip(results.first()) {
+            pairs.push(Call { job, result, span: conversation.span(&started["turn_id"]) });
+        }
     }
     pairs
 }
 
-fn check_result(job: &Job, result: &Value, ran_on: &[&str], history: &History, report: &mut Report) {
+fn check_result(Call { job, result, span }: &Call, ran_on: &[&str], history: &History, report: &mut Report) {
     report.calls += 1;
     let (data, claimed) = (&result["data"], result["executors"][0].as_str().unwrap_or_default());
     let where_sent =
         (job.target == POOL || job.target == claimed) && ran_on.iter().all(|executor| *executor == claimed);
     let truthful = if data["outcome"] == "unknown" {
         report.unknown += 1;
-        result["ok"] == false && history.ledgers_lost.iter().any(|executor| executor == claimed)
+        let explains = |(victim, fault, at): &(String, Fault, Instant)| {
+            let could = match fault {
+                Fault::LoseLedger => true,
+                // It may fall between recording the id and handing the command to its runner.
+                Fault::Kill => ran_on.is_empty(),
+                _ => false,
+            };
+            let meanwhile = |span: &Range<Instant>| span.start < *at + NOTICED_WITHIN && *at < span.end;
+            could && victim == claimed && span.as_ref().is_some_and(meanwhile)
+        };
+        result["ok"] == false && history.faults.iter().any(explains)
     } else {
         !ran_on.is_empty()
             && data["stdout"] == job.stdout()

@@ -2,6 +2,7 @@
 //! the history each time. The turn has two calls at once, one of which needs an approval.
 
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 use longarm_tests::prelude::*;
 
@@ -91,7 +92,7 @@ async fn converse(replicas: &Replicas) -> Result<Conversation> {
     let approval =
         approvals["approvals"][0]["id"].as_str().with_context(|| format!("nothing to approve: {waiting}"))?;
     replicas.post(&format!("/v1/approvals/{approval}"), json!({"decision": "approve"})).await?;
-    conversation.seen_turns.push(workload::await_turn(replicas, &turn).await?);
+    conversation.seen_turns.push((workload::await_turn(replicas, &turn).await?, Instant::now()));
     workload::read_back(replicas, std::slice::from_mut(&mut conversation)).await?;
     Ok(conversation)
 }

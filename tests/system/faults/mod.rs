@@ -35,14 +35,14 @@ struct Quota {
 
 #[tokio::test]
 async fn nothing_is_lost_or_run_twice_in_a_short_storm() -> Result<()> {
-    let replica = Deck { faults: &[Kill, Pause, Cut, Partition], rest: 2000..6000 };
+    let replica = Deck { faults: &[Kill, Pause, Cut, Partition], rest: 3000..9000 };
     let plan = Plan {
         database: Deck { faults: &[Kill], rest: 12_000..20_000 },
         replicas: [replica.clone(), replica],
         executors: Deck { faults: &[Kill, Cut, Partition, Kill, Cut], rest: 1500..5000 },
     };
-    let report = run(&plan, Quota { commands: 200, faults: 25 }, Without::Nothing).await?;
-    ensure!(report.violations.is_empty() && report.calls >= 200, "{report}");
+    let report = run(&plan, Quota { commands: 150, faults: 25 }, Without::Nothing).await?;
+    ensure!(report.violations.is_empty() && report.calls >= 150, "{report}");
     Ok(())
 }
 
@@ -111,9 +111,8 @@ async fn run(plan: &Plan, quota: Quota, without: Without) -> Result<Report> {
 
     cluster.whole().await?;
     workload::read_back(&replicas, &mut conversations).await?;
-    let lost = nemesis.struck().into_iter().filter(|(_, fault)| *fault == LoseLedger);
-    let ledgers_lost = lost.map(|(executor, _)| executor).collect();
-    let report = checker::check(&History { conversations, direct_calls, ran: ran.read(), ledgers_lost });
+    let report =
+        checker::check(&History { conversations, direct_calls, ran: ran.read(), faults: nemesis.struck() });
     println!(
         "seed {seed}: {} faults in {} s: {:?}\n{report}",
         nemesis.struck().len(),

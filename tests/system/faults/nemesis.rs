@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
 
 use futures_util::future::try_join_all;
 use longarm_tests::prelude::*;
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 use super::cluster::Cluster;
 use super::network::Machine;
@@ -52,7 +53,7 @@ pub struct Nemesis<'a> {
     seed: u64,
     stop: &'a AtomicBool,
     began: Instant,
-    struck: Mutex<Vec<(String, Fault)>>,
+    struck: Mutex<Vec<(String, Fault, Instant)>>,
 }
 
 enum Victim<'a> {
@@ -70,15 +71,15 @@ impl<'a> Nemesis<'a> {
         Self { seed, stop, began: Instant::now(), struck: Mutex::default() }
     }
 
-    /// Every fault so far, with its victim's name.
-    pub fn struck(&self) -> Vec<(String, Fault)> {
+    /// Every fault so far, with its victim's name and when it began.
+    pub fn struck(&self) -> Vec<(String, Fault, Instant)> {
         self.struck.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// How often each fault has struck each kind of process.
     pub fn tally(&self) -> BTreeMap<(&'static str, Fault), usize> {
         let mut tally = BTreeMap::new();
-        for (name, fault) in self.struck() {
+        for (name, fault, _) in self.struck() {
             let kind = ["database", "replica"].into_iter().find(|kind| name.starts_with(kind));
             *tally.entry((kind.unwrap_or("executor"), fault)).or_default() += 1;
         }
@@ -130,7 +131,11 @@ impl<'a> Nemesis<'a> {
                     return Ok(());
                 }
                 println!("{:6.1} s  {fault:?}: {}", self.began.elapsed().as_secs_f64(), lane.name);
-                self.struck.lock().unwrap_or_else(PoisonError::into_inner).push((lane.name.clone(), fault));
+                self.struck.lock().unwrap_or_else(PoisonError::into_inner).push((
+                    lane.name.clone(),
+                    fault,
+                    Instant::now(),
+                ));
                 lane.strike(fault).await.with_context(|| format!("{fault:?} of {}", lane.name))?;
             }
         }
@@ -149,7 +154,9 @@ struct Lane<'a> {
 impl Lane<'_> {
     async fn strike(&mut self, fault: Fault) -> Result<()> {
         let process = self.victim.process();
-        ensure!(process.is_running(), "it had ended by itself:\n{}", process.log());
+        if !process.is_running() {
+            bail!("it had already ended, with {}:\n{}", process.wait().await?, process.log());
+        }
         match fault {
             Fault::Cut => return self.machine.cut().await,
             Fault::Partition => return self.partition().await,

@@ -1,6 +1,7 @@
 //! The users: some hold conversations and steer their turns, and some call tools directly.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -45,7 +46,7 @@ impl Workload<'_> {
                     sleep(Duration::from_millis(rng.u64(..600))).await;
                     turn = send(self.replicas, &mut conversation).await?;
                 }
-                conversation.seen_turns.push(await_turn(self.replicas, &turn).await?);
+                conversation.seen_turns.push((await_turn(self.replicas, &turn).await?, Instant::now()));
                 if self.is_stopped() {
                     break;
                 }
@@ -59,13 +60,14 @@ impl Workload<'_> {
         let mut calls = Vec::new();
         while !self.is_stopped() {
             let job = Job::new(&format!("s{}-u{user}-{}", self.seed, calls.len()));
+            let began = Instant::now();
             let mut result =
                 self.replicas.post("/v1/tools/run_command", json!({"arguments": job.arguments()})).await?;
             if result["ok"].is_null() {
                 let path = format!("/v1/calls/{}", text(&result["call_id"])?);
                 result = self.replicas.ending(&path, |call| !call["ok"].is_null()).await?;
             }
-            calls.push(DirectCall { job: job.id().to_owned(), result });
+            calls.push(DirectCall { job: job.id().to_owned(), result, span: began..Instant::now() });
         }
         Ok(calls)
     }
@@ -79,8 +81,9 @@ pub async fn open(replicas: &Replicas) -> Result<Conversation> {
 pub async fn send(replicas: &Replicas, conversation: &mut Conversation) -> Result<String> {
     let message = format!("{MESSAGE_MARK}{}", conversation.acknowledged.len());
     let path = format!("/v1/conversations/{}/messages", conversation.id);
+    let sent = Instant::now();
     let turn = text(&replicas.post(&path, json!({"text": message})).await?["turn_id"])?;
-    conversation.acknowledged.push(Acknowledged { text: message, turn: turn.clone() });
+    conversation.acknowledged.push(Acknowledged { text: message, turn: turn.clone(), sent });
     Ok(turn)
 }
 

@@ -27,10 +27,11 @@ fn sound() -> History {
         event
     };
     let transcript = [json!({"role": "user", "text": "hello"}), json!({"role": "assistant", "text": "bye"})];
+    let sent = Instant::now();
     let conversation = Conversation {
         id: "conversation".to_owned(),
-        acknowledged: vec![Acknowledged { text: "hello".to_owned(), turn: "t".to_owned() }],
-        seen_turns: vec![json!({"id": "t", "text": "bye"})],
+        acknowledged: vec![Acknowledged { text: "hello".to_owned(), turn: "t".to_owned(), sent }],
+        seen_turns: vec![(json!({"id": "t", "text": "bye"}), sent + Duration::from_secs(2))],
         events: (1..).zip(events.map(in_turn)).collect(),
         transcript: transcript.map(in_turn).into(),
     };
@@ -58,12 +59,20 @@ fn a_sound_history_passes() {
 }
 
 #[test]
-fn an_unknown_outcome_passes_only_after_a_lost_ledger() {
+fn an_unknown_outcome_passes_only_if_a_fault_at_the_time_explains_it() {
     let mut history = sound();
     event(&mut history, 3)["ok"] = json!(false);
     event(&mut history, 3)["data"] = json!({"outcome": "unknown"});
     assert_eq!(check(&history).broken_rules(), [Rule::ResultMatches].into());
-    history.ledgers_lost.push(executor().to_owned());
+    let during = history.conversations[0].acknowledged[0].sent + Duration::from_secs(1);
+    let later = during + Duration::from_secs(5);
+    history.faults = vec![
+        ("other".to_owned(), Fault::LoseLedger, during),
+        (executor().to_owned(), Fault::LoseLedger, later),
+        (executor().to_owned(), Fault::Kill, during),
+    ];
+    assert_eq!(check(&history).broken_rules(), [Rule::ResultMatches].into());
+    history.faults.push((executor().to_owned(), Fault::LoseLedger, during));
     assert_eq!(check(&history).broken_rules(), [].into());
 }
 
