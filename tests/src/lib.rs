@@ -7,6 +7,7 @@ mod binaries;
 mod client;
 mod command;
 mod coordinator;
+pub mod evaluation;
 mod executor;
 mod host;
 mod janitor;

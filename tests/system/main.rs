@@ -9,6 +9,7 @@ mod executor;
 mod faults;
 mod files;
 mod full_disk;
+mod job_checks;
 mod lifecycle;
 mod main_job;
 mod policy;

@@ -1,6 +1,7 @@
 //! The main job with a real model, served by llama.cpp over each of its three APIs.
 //!
-//! The model is tiny, so it is told each step. This proves the wire, and not how well it works alone.
+//! The model is tiny, so it is told each step, and the executor, whose name it would otherwise invent.
+//! This proves the wire, and not how well a model works alone.
 
 use std::time::Instant;
 
@@ -10,9 +11,12 @@ use crate::main_job::{assert_passed_on, home_machine};
 
 /// What is asked, and what the result of one of the turn's calls must hold.
 const STEPS: [(&str, &str); 3] = [
-    ("Read the file calc.py.", "return a - b"),
-    ("In the file calc.py, use str_replace to replace \"a - b\" with \"a + b\".", "calc.py"),
-    ("Run the command: python3 test_calc.py", "1 test passed"),
+    ("On the executor home, read the file calc.py.", "return a - b"),
+    (
+        "On the executor home, in the file calc.py, use str_replace to replace \"a - b\" with \"a + b\".",
+        "calc.py",
+    ),
+    ("On the executor home, run the command: python3 test_calc.py", "1 test passed"),
 ];
 
 async fn fixes_the_project(api: Api) -> Result<()> {
@@ -35,7 +39,10 @@ async fn fixes_the_project(api: Api) -> Result<()> {
             "--temp",
             "0",
         ])
-        .envs(std::env::vars().filter(|(name, _)| name.starts_with("LLAMA_ARG_")))
+        .envs(
+            std::env::vars()
+                .filter(|(name, _)| name.starts_with("LLAMA_ARG_") || name.ends_with("_NUM_THREADS")),
+        )
         .spawn("llama")?;
     let server = Client::new(format!("http://127.0.0.1:{port}"), "")?;
     llama.until("load its model", || async { server.get("/health").await.is_ok() }).await?;

@@ -135,6 +135,15 @@ impl Executors {
             RouteError::NoneOnline { selector, .. } if patient => {
                 later(None, format!("No executor that matches {selector:?} is online."))
             }
+            // Small models fill in every argument, and cannot run the command that a person is pointed to.
+            RouteError::Fleet(FleetError::Unknown { name })
+                if call.scope.turn.is_some() && call.scope.settings.executor.as_ref() != Some(&name) =>
+            {
+                ToolError::for_model(format!(
+                    "there is no executor named {name:?}\n  Call it again without `executor` to work in the \
+                     usual workspace. `list_executors` shows the other machines."
+                ))
+            }
             RouteError::Fleet(error) => failure(error),
             RouteError::Store(error) => error.into(),
             error => match error.retry_after() {

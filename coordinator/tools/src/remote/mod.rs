@@ -33,7 +33,8 @@ pub(crate) fn register(
     secrets: &Secrets,
 ) {
     let (description, mut schema) = descriptor.describe();
-    schema["properties"]["executor"] = json!({"type": "string", "description": "Name or label selector."});
+    schema["properties"]["executor"] =
+        json!({"type": "string", "description": "Omit, unless the user names a machine or label."});
     schema["properties"]["all"] = json!({"type": "boolean", "description": "Run on every match."});
     let handler =
         Remote { descriptor, schema: schema.clone(), executors: executors.clone(), secrets: secrets.clone() };
