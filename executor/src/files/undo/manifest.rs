@@ -10,6 +10,9 @@ use prost::{Enumeration, Message};
 
 use crate::files::unix::{self, Stamp, path_bytes, path_from};
 
+/// How far the clock that stamps files may lag the executor's.
+const CLOCK_LAG_NS: i64 = 100_000_000;
+
 #[derive(Message)]
 pub(super) struct Manifest {
     #[prost(bytes = "vec", tag = "1")]
@@ -52,6 +55,9 @@ pub(super) struct Entry {
     /// It is skipped only because an ignore file names it.
     #[prost(bool, tag = "6")]
     pub is_ignored_file: bool,
+    /// When it was made, where the file system records that.
+    #[prost(int64, optional, tag = "7")]
+    pub born_ns: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Enumeration)]
@@ -74,7 +80,9 @@ impl Entry {
             _ => Kind::Skipped,
         };
         let (path, mode) = (path_bytes(path).into(), unix::mode(metadata) & 0o777);
-        Self { path, kind: kind.into(), mode, stamp: Stamp::of(metadata), ..Self::default() }
+        let born = metadata.created().ok().and_then(|at| jiff::Timestamp::try_from(at.into_std()).ok());
+        let born_ns = born.map(|at| at.as_nanosecond() as i64);
+        Self { path, born_ns, kind: kind.into(), mode, stamp: Stamp::of(metadata), ..Self::default() }
     }
 
     pub fn path(&self) -> &Path {
@@ -101,12 +109,18 @@ impl Manifest {
     /// Drops every entry that is the same in `after`.
     ///
     /// What is skipped on either side must not look created or deleted. Otherwise, undoing a turn that
-    /// edited `.gitignore` or renamed `.env` would delete the only copy of a file.
+    /// edited `.gitignore` or renamed `.env` would delete the only copy of a file. The same goes for what is
+    /// older than the turn and was not seen before it: that came out of a skipped folder.
     pub fn keep_difference(&mut self, after: Vec<Entry>) {
         let before = std::mem::take(&mut self.entries);
         let is_skipped = |entry: &&Entry| entry.kind() == Kind::Skipped;
         let skipped_before: HashSet<_> =
             before.iter().filter(is_skipped).map(|entry| entry.stamp.version()).collect();
+        let seen: HashSet<_> = before.iter().map(|entry| entry.stamp.inode).collect();
+        let began_ns = self.taken_ns - CLOCK_LAG_NS;
+        let came_in = |entry: &Entry| {
+            entry.born_ns.is_some_and(|born| born < began_ns) && !seen.contains(&entry.stamp.inode)
+        };
         let (old, new) = (by_path(&before), by_path(&after));
         let mut unknown: Option<&Path> = None;
         for path in old.keys().chain(new.keys()).copied().collect::<BTreeSet<_>>() {
@@ -114,7 +128,9 @@ impl Manifest {
                 continue;
             }
             let (old, new) = (old.get(path).copied(), new.get(path).copied());
-            let was_skipped = new.is_some_and(|new| skipped_before.contains(&new.stamp.version()));
+            let was_skipped = new.is_some_and(|new| {
+                skipped_before.contains(&new.stamp.version()) || old.is_none() && came_in(new)
+            });
             // A file that the turn began to ignore still has its copy from before.
             let has_copy =
                 old.is_some_and(|old| old.kind() == Kind::File) && new.is_some_and(|new| new.is_ignored_file);

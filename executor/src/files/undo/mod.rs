@@ -70,6 +70,7 @@ impl Snapshots {
             root: path_bytes(workspace.root()).into(),
             conversation: context.conversation.clone(),
             folder: context.folder.clone(),
+            taken_ns: now_ns(),
             ..Manifest::default()
         };
         let taken = self.take(workspace).map(|(entries, in_use)| {

@@ -97,6 +97,18 @@ async fn a_file_that_the_turn_changed_and_began_to_ignore_comes_back() {
 }
 
 #[tokio::test]
+async fn what_the_turn_moved_out_of_an_ignored_folder_is_not_deleted() {
+    let mut fixture = bounded(UndoConfig::default());
+    // The pause makes these older than the turn by more than a clock can lag.
+    shell(&fixture, "echo data > .gitignore; mkdir -p data/d; touch data/only data/d/f plain; sleep 0.2");
+    turn(&mut fixture, "t", "mv data/* .; mv plain renamed; cp -p only copy").await;
+    let reply = undo(&fixture, "t", false).await.unwrap();
+    assert_eq!(paths(&reply), ["copy", "plain", "renamed"]);
+    assert_eq!(reply.not_covered, ["d", "data", "only"]);
+    assert!(["only", "d/f"].iter().all(|kept| fixture.tree().contains_key(*kept)));
+}
+
+#[tokio::test]
 async fn a_workspace_that_is_too_large_gets_a_notice_and_no_copies() {
     let mut fixture = bounded(UndoConfig { max_files: 2, ..UndoConfig::default() });
     shell(&fixture, "touch a b c");
