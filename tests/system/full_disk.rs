@@ -8,10 +8,10 @@ async fn start(world: &World, size: &str) -> Result<(Coordinator, Executor)> {
     let coordinator = world.coordinator().no_local_executor().start().await?;
     let disk = world.dir("disk")?.display().to_string();
     let settings = json!({"workspace": format!("{disk}/work"), "shell": {"mode": "full-access"}});
-    let save = r#"mkdir "$LONGARM_EXECUTOR_HOME" && echo "$0" > "$LONGARM_EXECUTOR_HOME/executor.yaml" && exec "$@""#;
+    let move_in = r#"export LONGARM_EXECUTOR_HOME="$0/home"
+        mkdir "$0/home" && echo "$1" > "$0/home/executor.yaml" && shift && exec "$@""#;
     let on_disk = |command: Cmd| {
-        let command = command.env("LONGARM_EXECUTOR_HOME", format!("{disk}/home"));
-        on_small_disk(command.under(["sh", "-c", save, &settings.to_string()]), &disk, size)
+        on_small_disk(command.under(["sh", "-c", move_in, &disk, &settings.to_string()]), &disk, size)
     };
     let executor = world.executor("box").command(on_disk).join(&coordinator).await?;
     Ok((coordinator, executor))
