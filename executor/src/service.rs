@@ -66,6 +66,7 @@ impl Executor for Service {
             id: parse_id(&request.call_id)?,
             incarnation: request.incarnation.clone(),
             start_by_ms: request.start_by_ms,
+            user: request.context.as_ref().map(|context| context.user.clone()).unwrap_or_default(),
             conversation: request
                 .context
                 .as_ref()

@@ -9,7 +9,7 @@ use longarm_proto::CallContext;
 
 use crate::config::ExecutorConfig;
 
-/// The private folder of calls that belong to no conversation.
+/// The private folder of calls that belong to no conversation. Other users' have their names added.
 const DIRECT: &str = "direct";
 
 #[derive(Debug, thiserror::Error)]
@@ -62,8 +62,12 @@ impl Folders {
         is_hidden: impl Fn(&Path) -> bool,
     ) -> Result<PathBuf, FolderError> {
         if context.folder.is_empty() && self.private {
-            let owner = if context.conversation.is_empty() { DIRECT } else { &context.conversation };
-            return created(&self.private_folder(owner)?);
+            let name = match (&*context.conversation, &*context.user) {
+                ("", "") => DIRECT.to_owned(),
+                ("", user) => format!("{DIRECT}-{user}"),
+                (conversation, _) => conversation.to_owned(),
+            };
+            return created(&self.private_folder(&name)?);
         }
         if context.folder.is_empty() {
             return created(&self.default);

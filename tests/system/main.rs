@@ -12,6 +12,7 @@ mod full_disk;
 mod job_checks;
 mod lifecycle;
 mod main_job;
+mod people;
 mod policy;
 mod pools;
 mod providers;

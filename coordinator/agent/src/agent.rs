@@ -13,6 +13,7 @@ use crate::{
     AgentConfig, AgentError, Registry, Scope, Settings, Watch, calls,
     error::{decode, encode},
     news::{CALL_DUE, News, TURN_DUE},
+    people::Rules,
     retention,
     scope::FLOW,
     turns,
@@ -30,6 +31,7 @@ pub(crate) struct Shared {
     pub store: Store,
     pub models: Models,
     pub registry: Registry,
+    pub rules: Rules,
     pub news: News,
     pub turns: turns::Active,
     pub calls: calls::Active,
@@ -67,6 +69,7 @@ impl Agent {
     /// Starts working on whatever is due.
     pub fn start(config: AgentConfig, store: Store, models: Models, registry: Registry) -> Self {
         let shared = Arc::new(Shared {
+            rules: Rules::new(&config),
             news: News::new(store.clone()),
             turns: turns::Active::default(),
             calls: calls::Active::default(),
@@ -130,7 +133,11 @@ impl Agent {
         id: ConversationId,
         settings: &Settings,
     ) -> Result<(), AgentError> {
-        let Scope { persona, .. } = self.0.scope(id, None, settings.clone()).await?;
+        let Scope { persona, user, .. } = self.0.scope(id, None, settings.clone()).await?;
+        if settings.folder.is_some() && !user.is_owner() {
+            let why = "only an owner may name a folder\n  Name a `project`, whose folder an owner has set.";
+            return Err(AgentError::Forbidden(why.into()));
+        }
         persona.broken.clone().map_or(Ok(()), Err).map_err(AgentError::Invalid)?;
         persona
             .definitions

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 pub struct AgentConfig {
     pub cognition: CognitionConfig,
     pub calls: CallsConfig,
+    pub approvals: Vec<crate::ApprovalRule>,
+    pub caps: crate::CapsConfig,
     pub definitions: crate::Definitions,
     pub presence: PresenceConfig,
     pub retention: RetentionConfig,
@@ -178,11 +180,14 @@ pub struct RetentionConfig {
     /// Seconds after which a file that was sent to the user is deleted.
     /// The default is 30 days, and 0 keeps them as long as their conversation.
     pub files: u32,
+    /// Seconds after which administrative acts, and the usage of conversations that are gone, are deleted.
+    /// The default is two years, and 0 keeps them for ever.
+    pub audit: u32,
 }
 
 impl Default for RetentionConfig {
     fn default() -> Self {
-        Self { conversations: 365 * 86_400, calls: 90 * 86_400, files: 30 * 86_400 }
+        Self { conversations: 365 * 86_400, calls: 90 * 86_400, files: 30 * 86_400, audit: 730 * 86_400 }
     }
 }
 

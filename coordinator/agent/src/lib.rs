@@ -6,6 +6,7 @@ mod config;
 mod depth;
 mod error;
 mod news;
+mod people;
 mod personas;
 mod registry;
 mod retention;
@@ -26,6 +27,7 @@ pub use config::{
 pub use error::AgentError;
 pub use longarm_models::Image;
 pub use news::Preview;
+pub use people::{Allowance, ApprovalRule, CapsConfig, CapsError};
 pub use personas::{
     Activity, AgentDef, Defined, Definitions, GroupDef, Kind, Persona, ProjectDef, Switched, TaskDef,
 };

@@ -6,9 +6,12 @@ use longarm_models::ToolDeclaration;
 use longarm_toolspec::{Arguments, Descriptor, Spec, nearest};
 use serde_json::Value;
 
-use crate::{AgentError, Briefer, Handler, Scope, Tool, ToolsConfig, TurnHook, scope::FLOW, tool::Typed};
+use crate::{
+    AgentError, Briefer, Handler, Request, Scope, Tool, ToolsConfig, TurnHook, scope::FLOW, tool::Typed,
+};
 
 const SUMMARY_CHARS: usize = 80;
+const AUDIT_CHARS: usize = 1000;
 /// A family with more tools than this is one line in the prompt.
 const MAX_NAMED: usize = 30;
 
@@ -130,6 +133,9 @@ impl Registry {
         if !tool.enabled {
             return Err(AgentError::Forbidden(format!("{name} is switched off by `tools.{family}.enabled`")));
         }
+        if let Some(why) = scope.barred_by_role(&tool.spec) {
+            return Err(AgentError::Forbidden(format!("{name} is not granted here: {why}")));
+        }
         if !scope.grants(&tool.spec) {
             let why = format!(
                 "{name}, of the family {family:?}, is not granted here\n  search_tools lists what is."
@@ -200,6 +206,17 @@ impl Registered {
 
     /// The first argument that is text, on one short line.
     pub(crate) fn summary(&self, arguments: &Arguments) -> String {
+        self.first_text(arguments, SUMMARY_CHARS)
+    }
+
+    /// What the audit shows of a call. The `flow` tools hold the conversation's own words, which it does not.
+    pub(crate) fn audit_line(&self, request: &Request) -> String {
+        let arguments = self.handler.accept(&request.name, request.arguments.clone()).ok();
+        let line = arguments.filter(|_| self.spec.family != FLOW).map(|it| self.first_text(&it, AUDIT_CHARS));
+        line.unwrap_or_default().replace('\0', "")
+    }
+
+    fn first_text(&self, arguments: &Arguments, chars: usize) -> String {
         let names =
             self.schema["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
         let text = names.filter(|name| *name != "executor").find_map(|name| arguments.get(name)?.as_str());
@@ -208,7 +225,7 @@ impl Registered {
             .split_whitespace()
             .flat_map(|word| " ".chars().chain(word.chars()))
             .skip(1);
-        let mut line: String = words.by_ref().take(SUMMARY_CHARS).collect();
+        let mut line: String = words.by_ref().take(chars).collect();
         line.extend(words.next().map(|_| '…'));
         line
     }

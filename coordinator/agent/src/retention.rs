@@ -7,7 +7,7 @@ use longarm_store::{Store, StoreError};
 use crate::RetentionConfig;
 
 pub(crate) async fn run(store: Store, config: RetentionConfig) {
-    let shortest = [config.conversations, config.calls, config.files, 600]
+    let shortest = [config.conversations, config.calls, config.files, config.audit, 600]
         .into_iter()
         .filter(|seconds| *seconds > 0)
         .min();
@@ -24,5 +24,6 @@ async fn sweep(store: &Store, config: &RetentionConfig) -> Result<(), StoreError
     while config.conversations > 0 && store.expire_conversations(age(config.conversations)).await? > 0 {}
     while config.calls > 0 && store.expire_calls(age(config.calls)).await? > 0 {}
     while config.files > 0 && store.expire_files(age(config.files)).await? > 0 {}
+    while config.audit > 0 && store.expire_audit(age(config.audit)).await? > 0 {}
     store.expire_replies().await.map(drop)
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use longarm_store::{ConversationId, TurnId};
+use longarm_store::{ConversationId, TurnId, User, UserName};
 use longarm_toolspec::Spec;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,8 @@ use crate::Persona;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
+    #[serde(skip_serializing_if = "UserName::is_built_in")]
+    pub user: UserName,
     /// A name or a label selector.
     pub executor: Option<String>,
     pub folder: Option<String>,
@@ -55,6 +57,7 @@ pub struct Shell {
 
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
+    pub user: User,
     pub conversation: Option<ConversationId>,
     /// `None` for a direct call.
     pub turn: Option<TurnId>,
@@ -82,6 +85,7 @@ impl Scope {
         let in_groups = groups.as_ref().is_none_or(|all| self.persona.definitions.covers(all, spec));
         let in_tools = tools.as_ref().is_none_or(|all| all.iter().any(|it| it == spec.name));
         !(spec.top_level && parent.is_some())
+            && self.barred_by_role(spec).is_none()
             && (spec.family == FLOW || in_groups && in_tools && self.persona.grants(spec))
     }
 }

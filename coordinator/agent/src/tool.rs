@@ -144,6 +144,13 @@ impl Output {
         Self { data: json!({ "outcome": verdict }), ..Self::failure(text) }
     }
 
+    /// The word for it in the audit.
+    pub(crate) fn outcome(&self) -> &'static str {
+        let said = |verdict: &&str| self.data["outcome"] == **verdict;
+        let verdict = ["not_run", "denied", "cancelled", "unknown"].into_iter().find(said);
+        if self.ok { "ok" } else { verdict.unwrap_or("failed") }
+    }
+
     /// Whether the call left a process running in the background, here or on any executor of a fan-out.
     pub(crate) fn left_a_process(&self) -> bool {
         let members = self.data["results"].as_array().into_iter().flatten().map(|member| &member["data"]);
@@ -169,6 +176,8 @@ pub struct Ask {
     pub only_programs: bool,
     /// What has already happened elsewhere, for the result of a call that is then denied.
     pub so_far: String,
+    /// Whether a rule asks, rather than the tool. Its approval answers nothing that the tool goes on to ask.
+    pub by_rule: bool,
 }
 
 /// Why a call has no result yet, typed by what happens next.

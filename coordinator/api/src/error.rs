@@ -28,6 +28,14 @@ impl ApiError {
         Self::new(StatusCode::BAD_REQUEST, detail)
     }
 
+    pub fn forbidden(detail: impl ToString) -> Self {
+        Self::new(StatusCode::FORBIDDEN, detail)
+    }
+
+    pub fn missing(kind: &str, id: impl std::fmt::Display) -> Self {
+        Self::new(StatusCode::NOT_FOUND, format!("there is no {kind} {id}"))
+    }
+
     pub fn problem(self) -> Problem {
         let title = self.status.canonical_reason().unwrap_or_default().into();
         Problem { kind: "about:blank".into(), title, status: self.status.as_u16(), detail: self.detail }

@@ -12,11 +12,11 @@ use longarm_agent::AgentError;
 use longarm_store::derived_id;
 use uuid::Uuid;
 
-use crate::{Api, error::ApiError, extract::read_body};
+use crate::{Api, auth::Caller, error::ApiError, extract::read_body};
 
 const MAX_KEY_BYTES: usize = 255;
 
-/// The id that the request's key stands for on its route, if it has a key.
+/// The id that the request's key stands for for its user and route, if it has a key.
 pub(crate) struct Key(pub Option<Uuid>);
 
 impl Key {
@@ -25,7 +25,12 @@ impl Key {
         if key.is_empty() || key.len() > MAX_KEY_BYTES {
             return Err(ApiError::invalid(format!("an Idempotency-Key has from 1 to {MAX_KEY_BYTES} bytes")));
         }
-        Ok(Self(Some(derived_id(&[parts.uri.path().as_bytes(), key.as_bytes()]))))
+        let Caller(user) = Caller::of(parts)?;
+        Ok(Self(Some(derived_id(&[
+            user.name.as_str().as_bytes(),
+            parts.uri.path().as_bytes(),
+            key.as_bytes(),
+        ]))))
     }
 
     /// A fresh id if there is no key.

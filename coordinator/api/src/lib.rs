@@ -1,10 +1,12 @@
 //! The HTTP API. It translates requests for the agent and the fleet, and decides nothing itself.
 
+mod audit;
 mod auth;
 mod byte_range;
 mod error;
 mod extract;
 mod idempotency;
+mod own;
 mod present;
 mod routes;
 mod server;

@@ -48,12 +48,14 @@ impl From<agent::Output> for CallResult {
 impl From<agent::Approval> for Approval {
     fn from(approval: agent::Approval) -> Self {
         let id = approval.id();
-        let agent::Approval { call, conversation, tool, arguments, ask, expires_at } = approval;
-        let agent::Ask { executors, reason, programs, only_programs, .. } = ask;
+        let agent::Approval { call, conversation, user, tool, arguments, ask, expires_at } = approval;
+        let agent::Ask { executors, reason, programs, only_programs, by_rule, .. } = ask;
         Self {
             id,
             call_id: call,
             conversation,
+            user,
+            by_rule,
             tool,
             arguments,
             executors,

@@ -49,6 +49,14 @@ pub enum Command {
     Approvals(commands::approvals::Args),
     /// Store values that commands can use without the model seeing them
     Secrets(commands::secrets::Args),
+    /// List, add and remove users, and set their roles and grants
+    Users(commands::users::Args),
+    /// List, create and revoke API tokens
+    Tokens(commands::tokens::Args),
+    /// Show the tokens and money spent on models
+    Usage(commands::usage::Args),
+    /// Show who did what, and where
+    Audit(commands::audit::Args),
     /// Start the coordinator in the background
     Up,
     /// Stop the coordinator and its embedded database

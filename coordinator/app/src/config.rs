@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, path::Path};
 use anyhow::{Result, anyhow};
 use jiff::tz::TimeZone;
 use longarm_agent::{
-    AgentConfig, AgentDef, CallsConfig, CognitionConfig, Definitions, GroupDef, PresenceConfig, ProjectDef,
-    RetentionConfig, TaskDef, ToolsConfig,
+    AgentConfig, AgentDef, ApprovalRule, CallsConfig, CapsConfig, CognitionConfig, Definitions, GroupDef,
+    PresenceConfig, ProjectDef, RetentionConfig, TaskDef, ToolsConfig,
 };
 use longarm_config::{OrFalse, Secret, Source};
 use longarm_executor::ExecutorConfig;
@@ -50,6 +50,10 @@ pub struct Config {
     pub presence: PresenceConfig,
     /// Limits on tool calls.
     pub calls: CallsConfig,
+    /// Rules for the calls that an owner must approve.
+    pub approvals: Vec<ApprovalRule>,
+    /// Caps on tokens and money.
+    pub caps: CapsConfig,
     /// How long records are kept.
     pub retention: RetentionConfig,
     /// Invites, certificates and links.
@@ -73,6 +77,7 @@ impl Config {
         let mut config: Self = Source::coordinator(home).load()?;
         config.database_url.take_if(|url| url.is_empty());
         config.timezone()?;
+        config.caps.check(&config.models)?;
         Ok(config)
     }
 
@@ -92,6 +97,8 @@ impl Config {
             definitions,
             cognition,
             calls,
+            approvals: self.approvals.clone(),
+            caps: self.caps.clone(),
             presence: self.presence.clone(),
             retention,
             timezone: self.timezone()?,

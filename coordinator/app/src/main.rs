@@ -58,6 +58,10 @@ async fn run(command: Command) -> Result<ExitCode> {
             commands::definitions::run::<longarm_agent::ProjectDef>("projects", args).await.map(done)
         }
         Command::Secrets(args) => commands::secrets::run(args).await.map(done),
+        Command::Users(args) => commands::users::run(args).await.map(done),
+        Command::Tokens(args) => commands::tokens::run(args).await.map(done),
+        Command::Usage(args) => commands::usage::run(args).await.map(done),
+        Command::Audit(args) => commands::audit::run(args).await.map(done),
         Command::Up => server::up::run().await,
         Command::Down => server::down::run().await,
         Command::Serve(args) => server::serve::run(args).await,

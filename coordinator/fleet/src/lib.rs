@@ -31,4 +31,4 @@ pub use invites::{Invitation, InviteRequest};
 pub use link::{Binding, Link};
 pub use longarm_link::{Channel, websocket::PATH as WEBSOCKET_PATH};
 pub use roster::{Member, Roster};
-pub use routing::{Demand, DrainStatus, Permit, Placement, PoolsConfig, RouteError, Router};
+pub use routing::{Demand, DrainStatus, Grants, Permit, Placement, PoolsConfig, RouteError, Router};

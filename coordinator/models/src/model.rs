@@ -55,6 +55,10 @@ impl Model {
         self.0.config.context_tokens
     }
 
+    pub fn max_output_tokens(&self) -> Option<u32> {
+        self.0.config.max_output_tokens
+    }
+
     /// The same model, with replies of at most this many tokens.
     pub fn with_output_limit(&self, tokens: u32) -> Self {
         let Inner { id, endpoint, config, .. } = &*self.0;

@@ -5,12 +5,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::sql::{Row, time};
-use crate::{ConversationId, FileId, Store, StoreError, TurnId};
+use crate::{ConversationId, FileId, Store, StoreError, TurnId, UserName};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct NewFile {
     pub id: FileId,
     pub conversation: Option<ConversationId>,
+    pub user: UserName,
     pub name: String,
     pub media_type: String,
     pub caption: Option<String>,
@@ -29,6 +30,7 @@ impl From<&Row> for SentFile {
         let about = NewFile {
             id: row.get("id"),
             conversation: row.get("conversation"),
+            user: UserName::read(row, "user_name"),
             name: row.get("name"),
             media_type: row.get("media_type"),
             caption: row.get("caption"),
@@ -41,13 +43,18 @@ impl From<&Row> for SentFile {
 impl Store {
     /// Begins a file. A repeat changes nothing.
     pub async fn begin_file(&self, file: &NewFile) -> Result<(), StoreError> {
-        const SQL: &str = "INSERT INTO sent_files (id, conversation, name, media_type, caption, size)
-            VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING";
-        let NewFile { id, conversation, name, media_type, caption, size } = file;
+        const SQL: &str =
+            "INSERT INTO sent_files (id, conversation, name, media_type, caption, size, user_name)
+            VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING";
+        let NewFile { id, conversation, user, name, media_type, caption, size } = file;
         let caption = caption.as_ref().map(|caption| caption.replace('\0', ""));
-        self.execute("begin a file", SQL, &[id, conversation, name, media_type, &caption, &(*size as i64)])
-            .await
-            .map(drop)
+        self.execute(
+            "begin a file",
+            SQL,
+            &[id, conversation, name, media_type, &caption, &(*size as i64), &user.as_str()],
+        )
+        .await
+        .map(drop)
     }
 
     /// Stores the piece that begins at byte `start`. A repeat keeps the first.
@@ -128,6 +135,7 @@ mod tests {
         let file = NewFile {
             id,
             conversation: None,
+            user: UserName::default(),
             name: "a".into(),
             media_type: "x/y".into(),
             caption: None,

@@ -94,6 +94,10 @@ id!(
     ApprovalId
 );
 id!(
+    /// A user's API token. It is not the secret.
+    TokenId
+);
+id!(
     /// One coordinator process. A restart has a new one.
     ReplicaId
 );

@@ -12,6 +12,7 @@ mod executors;
 mod files;
 mod ids;
 mod migrations;
+mod people;
 mod replicas;
 mod restarts;
 mod secrets;
@@ -32,13 +33,16 @@ pub use enrolment::{InviteRecord, NewInvite, StoredAuthority};
 pub use error::StoreError;
 pub use executors::{ExecutorRecord, FleetRecords, LinkId, ReplicaAddresses};
 pub use files::{NewFile, SentFile};
-pub use ids::{ApprovalId, CallId, ConversationId, FileId, MessageId, ReplicaId, TurnId, derived_id};
+pub use ids::{
+    ApprovalId, CallId, ConversationId, FileId, MessageId, ReplicaId, TokenId, TurnId, derived_id,
+};
+pub use people::*;
 pub use replicas::{Membership, Replica};
 pub use secrets::SecretInfo;
 pub use settings::DatabaseSettings;
 pub use signals::{Signal, Signals};
 pub use store::Store;
-pub use todos::Todo;
+pub use todos::{Todo, TodoList};
 pub use vault::{SecretKey, Vault};
 pub use workspace_upkeep::DrainProgress;
 pub use workspaces::{Workspace, WorkspaceEntry, WorkspaceNotice, WorkspaceUse};

@@ -16,6 +16,7 @@ const MIGRATIONS: &[(i32, &str)] = &[
     (5, include_str!("../migrations/0005_files.sql")),
     (6, include_str!("../migrations/0006_subagents.sql")),
     (7, include_str!("../migrations/0007_definitions.sql")),
+    (8, include_str!("../migrations/0008_people.sql")),
     // The next one goes here.
 ];
 

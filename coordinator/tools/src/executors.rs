@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use longarm_agent::{Call, CallsConfig, Scope, ToolError};
-use longarm_fleet::{Demand, Fleet, FleetError, Link, Placement, RouteError, Router};
+use longarm_fleet::{Demand, Fleet, FleetError, Link, Member, Placement, RouteError, Router};
 use longarm_proto::CallContext;
 use longarm_store::Store;
 
@@ -41,6 +41,13 @@ impl Executors {
         self.router.fleet()
     }
 
+    /// The executors that a scope may use.
+    pub async fn list(&self, scope: &Scope) -> Result<Vec<Member>, FleetError> {
+        let (mut members, grants) = (self.fleet().list().await?, scope.executor_grants());
+        members.retain(|member| self.router.permits(&member.name, &grants));
+        Ok(members)
+    }
+
     /// Chooses the executor for `target`, or else the conversation's, and opens the way to it.
     /// Nothing has run if this fails. It never falls back to an executor that the target does not name.
     pub async fn reach(
@@ -52,7 +59,9 @@ impl Executors {
         let target = target.or(call.scope.settings.executor.as_deref());
         let (conversation, wait) = (call.scope.workspace(), self.wait_now(call));
         let names_folder = call.scope.settings.folder.is_some();
-        let demand = Demand { target, conversation, names_folder, call: Some(call.id), needs_slot, wait };
+        let grants = &call.scope.executor_grants();
+        let demand =
+            Demand { target, grants, conversation, names_folder, call: Some(call.id), needs_slot, wait };
         let placement = match self.router.place(demand).await {
             Ok(placement) => placement,
             Err(error) => return Err(self.unplaced(call, error)),
@@ -67,7 +76,9 @@ impl Executors {
     pub async fn reach_for(&self, scope: &Scope, target: Option<&str>) -> Result<Link, RouteError> {
         let (target, wait) = (target.or(scope.settings.executor.as_deref()), self.offline_wait);
         let (conversation, names_folder) = (scope.workspace(), scope.settings.folder.is_some());
-        let demand = Demand { target, conversation, names_folder, call: None, needs_slot: false, wait };
+        let grants = &scope.executor_grants();
+        let demand =
+            Demand { target, grants, conversation, names_folder, call: None, needs_slot: false, wait };
         Ok(self.fleet().connect(&self.router.place(demand).await?.executor, wait).await?)
     }
 
@@ -77,6 +88,7 @@ impl Executors {
         let (target, names_folder) = (scope.settings.executor.as_deref(), scope.settings.folder.is_some());
         let demand = Demand {
             target,
+            grants: &scope.executor_grants(),
             conversation: None,
             names_folder,
             call: None,
@@ -175,6 +187,7 @@ impl Executors {
             turn: scope.workspace_turn().map(|id| id.to_string()).unwrap_or_default(),
             folder: scope.settings.folder.clone().unwrap_or(shell.folder),
             env: shell.env,
+            user: if scope.user.name.is_built_in() { String::new() } else { scope.user.name.to_string() },
         }
     }
 }

@@ -38,7 +38,7 @@ pub fn catalogue(executors: &Executors, secrets: &Secrets, restart: &Restart) ->
     for descriptor in longarm_toolspec::executor_tools() {
         remote::register(&mut registry, descriptor, executors, secrets);
     }
-    registry.add(list_executors::ListExecutors(executors.fleet().clone()));
+    registry.add(list_executors::ListExecutors(executors.clone()));
     files::register(&mut registry, executors);
     flow::register(&mut registry, &executors.store);
     todo::register(&mut registry, &executors.store);

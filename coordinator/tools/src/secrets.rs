@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use longarm_agent::{Output, ToolError};
+use longarm_agent::{Call, Output, ToolError};
 use longarm_config::Mask;
 use longarm_store::{Store, StoreError, Vault};
 use longarm_toolspec::Arguments;
@@ -25,11 +25,12 @@ impl Secrets {
         Self { store, vault, own: own.into() }
     }
 
-    /// The values of a call's `secrets`. A call that is under way may have had one that is now deleted.
+    /// The values of a call's `secrets`. A call that is under way may have had one that is now deleted, or
+    /// no longer granted, and goes on without it.
     pub(crate) async fn named_in(
         &self,
         arguments: &Arguments,
-        under_way: bool,
+        call: &Call,
     ) -> Result<BTreeMap<String, String>, ToolError> {
         let names: Vec<_> =
             arguments.get("secrets").and_then(Value::as_array).into_iter().flatten().collect();
@@ -39,16 +40,17 @@ impl Secrets {
         if names.len() > MAX_PER_CALL {
             return Err(ToolError::for_model(format!("a call can name at most {MAX_PER_CALL} secrets")));
         }
-        let stored = self.store.secret_values(&self.vault).await?;
+        let mut stored = self.store.secret_values(&self.vault).await?;
+        stored.retain(|name, _| call.scope.may_use_secret(name));
         let mut named = BTreeMap::new();
         for name in names.into_iter().filter_map(Value::as_str) {
             match stored.get(name) {
                 Some(value) => drop(named.insert(name.to_owned(), value.expose().to_owned())),
-                None if under_way => {}
+                None if call.progress().is_some() => {}
                 None => {
                     return Err(ToolError::for_model(format!(
-                        "there is no secret {name:?}, so nothing was run (stored: {:?})\n  \
-                         The owner adds one with `longarm secrets set NAME`.",
+                        "there is no secret {name:?} for this user and agent, so nothing was run (stored: {:?})\n  \
+                         An owner adds one with `longarm secrets set NAME`, and grants it with `longarm users set`.",
                         Vec::from_iter(stored.keys())
                     )));
                 }

@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 use longarm_agent::{Briefer, Call, Output, Registry, Scope, Section, Tool, ToolError};
-use longarm_store::{Store, StoreError, Todo};
+use longarm_store::{Store, StoreError, Todo, TodoList};
 use longarm_toolspec::{Effect, Spec, ToolArgs};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -38,7 +38,7 @@ impl Tool for Add {
         if text.trim().is_empty() || text.len() > MAX_TEXT_BYTES {
             return Err(ToolError::for_model(format!("an item has from 1 to {MAX_TEXT_BYTES} bytes")));
         }
-        let added = self.0.add_todo(call.scope.conversation, call.id, text.trim(), MAX_ITEMS).await?;
+        let added = self.0.add_todo(list(&call.scope), call.id, text.trim(), MAX_ITEMS).await?;
         let full = || {
             ToolError::for_model(format!("the list has its limit of {MAX_ITEMS} items. Remove some first."))
         };
@@ -63,7 +63,7 @@ impl Tool for List {
     type Args = ListArgs;
 
     async fn call(&self, call: &Call, ListArgs { include_done }: ListArgs) -> Result<Output, ToolError> {
-        let mut items = self.0.todos(call.scope.conversation).await?;
+        let mut items = self.0.todos(list(&call.scope)).await?;
         items.retain(|item| include_done || !item.done);
         let text = if items.is_empty() { "Nothing is left to do.".into() } else { lines(&items) };
         Ok(Output::new(text, json!({"items": items.iter().map(data).collect::<Vec<_>>()})))
@@ -73,7 +73,7 @@ impl Tool for List {
 impl Briefer for List {
     fn brief<'a>(&'a self, scope: &'a Scope) -> BoxFuture<'a, Result<Vec<Section>, StoreError>> {
         Box::pin(async move {
-            let mut items = self.0.todos(scope.conversation).await?;
+            let mut items = self.0.todos(list(scope)).await?;
             items.retain(|item| !item.done);
             Ok(vec![Section::new("To do", lines(&items))])
         })
@@ -98,7 +98,7 @@ impl Tool for Complete {
     async fn call(&self, call: &Call, CompleteArgs { item_id }: CompleteArgs) -> Result<Output, ToolError> {
         Ok(shown(
             "Completed",
-            &self.0.complete_todo(call.scope.conversation, item_id).await?.ok_or_else(|| missing(item_id))?,
+            &self.0.complete_todo(list(&call.scope), item_id).await?.ok_or_else(|| missing(item_id))?,
         ))
     }
 }
@@ -119,9 +119,13 @@ impl Tool for Remove {
     type Args = RemoveArgs;
 
     async fn call(&self, call: &Call, RemoveArgs { item_id }: RemoveArgs) -> Result<Output, ToolError> {
-        let removed = self.0.remove_todo(call.scope.conversation, call.id, item_id).await?;
+        let removed = self.0.remove_todo(list(&call.scope), call.id, item_id).await?;
         Ok(shown("Removed", &removed.ok_or_else(|| missing(item_id))?))
     }
+}
+
+fn list(scope: &Scope) -> TodoList<'_> {
+    TodoList { user: &scope.user.name, conversation: scope.conversation }
 }
 
 fn missing(id: i32) -> ToolError {

@@ -33,6 +33,7 @@ pub struct Ticket {
     pub incarnation: String,
     pub start_by_ms: i64,
     pub conversation: String,
+    pub user: String,
 }
 
 pub enum Work {
@@ -147,8 +148,8 @@ impl Calls {
     }
 
     fn start(self: &Arc<Self>, ticket: Ticket, work: Work) -> io::Result<Admission> {
-        let Ticket { id, start_by_ms, conversation, .. } = ticket;
-        let accepted = Accepted { conversation, start_by_ms, at_ms: now_ms(), process: None };
+        let Ticket { id, start_by_ms, conversation, user, .. } = ticket;
+        let accepted = Accepted { conversation, user, start_by_ms, at_ms: now_ms(), process: None };
         let call = match work {
             Work::Refusal(result) => self.create_answered(id, accepted, result)?,
             Work::Task(task) => self.start_task(id, accepted, task)?,

@@ -100,8 +100,11 @@ impl Dispatcher {
         }
         let (this, request, id) = (Arc::clone(self), Arc::clone(request), ticket.id);
         let task = if Processes::TOOLS.contains(&spec.name) {
-            let processes =
-                Processes { calls: Arc::clone(&self.calls), conversation: ticket.conversation.clone() };
+            let processes = Processes {
+                calls: Arc::clone(&self.calls),
+                conversation: ticket.conversation.clone(),
+                user: ticket.user.clone(),
+            };
             async move { processes.call(id, &request.tool, &request.arguments_json).await }
                 .map(|result| result.unwrap_or_else(report::failure))
                 .boxed()
@@ -182,6 +185,7 @@ fn context(request: &RunRequest) -> &CallContext {
         turn: String::new(),
         folder: String::new(),
         env: Variables::new(),
+        user: String::new(),
     };
     request.context.as_ref().unwrap_or(&DIRECT)
 }

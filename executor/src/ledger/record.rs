@@ -37,6 +37,8 @@ pub enum Record {
 #[serde(default)]
 pub struct Accepted {
     pub conversation: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub user: String,
     pub start_by_ms: i64,
     pub at_ms: i64,
     pub process: Option<Process>,

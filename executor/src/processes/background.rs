@@ -15,11 +15,12 @@ use crate::{
 
 const MAX_WAIT_SECONDS: f64 = 600.0;
 
-/// The processes that one conversation may see: its own, and those of no conversation.
+/// The processes that one conversation may see: its own, and its user's that are in no conversation.
 pub struct Processes {
     pub calls: Arc<Calls>,
-    /// Empty for a direct call, which sees them all.
+    /// Empty for a direct call, which sees all of its user's.
     pub conversation: String,
+    pub user: String,
 }
 
 impl Processes {
@@ -123,6 +124,7 @@ impl Processes {
         call.read(|entry| {
             let owner = &entry.accepted.conversation;
             entry.keeps_output()
+                && entry.accepted.user == self.user
                 && (self.conversation.is_empty() || owner.is_empty() || *owner == self.conversation)
         })
     }

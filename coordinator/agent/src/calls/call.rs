@@ -16,7 +16,8 @@ use tokio::{sync::mpsc, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    FamilyConfig, Preview, Registered, Request, Scope, ToolError, agent::Shared, error::encode, news::lock,
+    FamilyConfig, Preview, Registered, Registry, Request, Scope, ToolError, agent::Shared, error::encode,
+    news::lock,
 };
 
 /// How much of one call's output a turn shows as it comes.
@@ -76,6 +77,21 @@ pub struct Call {
     stored: Mutex<Option<StoredCall>>,
     began: Instant,
     previewed: AtomicUsize,
+}
+
+impl Scope {
+    /// The row for a call that is made in this scope.
+    pub(crate) fn new_call(&self, id: CallId, request: &Request, registry: &Registry) -> NewCall {
+        let known = registry.find(&request.name).ok();
+        NewCall {
+            id,
+            tool: known.map_or_else(|| request.name.escape_debug().collect(), |tool| tool.spec.name.into()),
+            request: encode(request),
+            user: self.user.name.clone(),
+            agent: self.persona.agent.clone(),
+            summary: known.map(|tool| tool.audit_line(request)).unwrap_or_default(),
+        }
+    }
 }
 
 impl Call {
@@ -138,9 +154,11 @@ impl Call {
         self.shared.registry.config.get(family).into_iter().chain(self.scope.persona.overrides(family))
     }
 
-    /// Whether a person approved this call.
+    /// Whether a person approved what this call's tool asked. A rule's question does not count.
     pub fn is_approved(&self) -> bool {
-        self.read(|stored| stored.decision.is_some_and(|decision| decision.approves())).unwrap_or(false)
+        let own = Some(super::approvals::id(self.id, false));
+        self.read(|stored| stored.approval == own && stored.decision.is_some_and(|it| it.approves()))
+            .unwrap_or(false)
     }
 
     /// How long the call has waited for an executor, counting this attempt, since it last saved progress.

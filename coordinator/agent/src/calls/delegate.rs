@@ -103,8 +103,13 @@ impl Call {
     pub async fn invoke(&self, key: &str, tool: &str, arguments: Arguments) -> Result<Output, ToolError> {
         let (conversation, id) =
             (self.scope.conversation, derived_id(&["call", &self.id.to_string(), key]).into());
-        let request =
-            Request { name: tool.into(), arguments, shell: self.request.shell.clone(), ..Request::default() };
+        let request = Request {
+            name: tool.into(),
+            arguments,
+            shell: self.request.shell.clone(),
+            user: self.scope.user.name.clone(),
+            ..Request::default()
+        };
         match self.agent().call(DirectCall { id, repeatable: true, conversation, request }).await {
             Ok(CallState::Done(output)) => Ok(output),
             Ok(CallState::Asking(approval)) => {

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use longarm_store::{CallId, ConversationId, NewCall, Owed, StoredCall};
+use longarm_store::{CallId, ConversationId, Finished, Owed, StoredCall, UserName};
 use tokio::{sync::oneshot, time::Instant};
 use tokio_util::sync::CancellationToken;
 
@@ -42,7 +42,13 @@ pub enum CallState {
 
 /// The direct calls that this replica is working on.
 #[derive(Default)]
-pub(crate) struct Active(Mutex<HashMap<CallId, (CancellationToken, usize)>>);
+pub(crate) struct Active(Mutex<HashMap<CallId, Activity>>);
+
+struct Activity {
+    user: UserName,
+    cancel: CancellationToken,
+    workers: usize,
+}
 
 /// Keeps a call in [`Active`].
 pub(super) struct Working {
@@ -63,14 +69,15 @@ impl Active {
     }
 
     fn token(&self, id: CallId) -> Option<CancellationToken> {
-        lock(&self.0).get(&id).map(|(cancel, _)| cancel.clone())
+        lock(&self.0).get(&id).map(|activity| activity.cancel.clone())
     }
 }
 
 impl Working {
-    pub fn on(shared: &Arc<Shared>, id: CallId) -> Self {
+    pub fn on(shared: &Arc<Shared>, id: CallId, user: &UserName) -> Self {
         let mut active = lock(&shared.calls.0);
-        let (cancel, workers) = active.entry(id).or_default();
+        let new = || Activity { user: user.clone(), cancel: CancellationToken::new(), workers: 0 };
+        let Activity { cancel, workers, .. } = active.entry(id).or_insert_with(new);
         *workers += 1;
         Self { shared: shared.clone(), id, cancel: cancel.clone(), first: *workers == 1 }
     }
@@ -80,7 +87,7 @@ impl Drop for Working {
     fn drop(&mut self) {
         let mut active = lock(&self.shared.calls.0);
         match active.get_mut(&self.id) {
-            Some((_, workers)) if *workers > 1 => *workers -= 1,
+            Some(Activity { workers, .. }) if *workers > 1 => *workers -= 1,
             _ => drop(active.remove(&self.id)),
         }
     }
@@ -172,7 +179,7 @@ impl Agent {
             false => None,
         };
         let call = self.direct(direct.id, direct.conversation, direct.request.unwrapped()).await?;
-        let working = Working::on(&self.0, call.id);
+        let working = Working::on(&self.0, call.id, &call.scope.user.name);
         let call = call.cancelled_by(working.cancel.clone());
         match stored {
             Some(stored) if call.matches(&stored) => call.remember(stored),
@@ -190,18 +197,17 @@ impl Agent {
     ) -> Result<Call, AgentError> {
         let mut scope = match conversation {
             Some(conversation) => self.scope(conversation).await?,
-            None => Scope {
-                settings: Settings { shell: request.shell.clone(), ..Settings::default() },
-                ..Scope::default()
-            },
+            None => Scope::of(
+                self.0.user(&request.user).await?,
+                Settings { shell: request.shell.clone(), ..Settings::default() },
+            ),
         };
         // Outside a conversation, only a tool that may start a sub-agent needs to know the agents and tasks.
         if conversation.is_none() && self.0.registry.find(&request.name).is_ok_and(|tool| tool.spec.top_level)
         {
             Arc::make_mut(&mut scope.persona).definitions = self.definitions().await?.into();
         }
-        let tool = self.0.registry.find(&request.name).map_or(request.name.as_str(), |tool| tool.spec.name);
-        let home = Home::Direct(NewCall { id, tool: tool.into(), request: encode(&request) });
+        let home = Home::Direct(scope.new_call(id, &request, &self.0.registry));
         Ok(Call::new(self.0.clone(), id, scope, request, home))
     }
 
@@ -217,7 +223,7 @@ impl Agent {
                     return Ok(CallState::Done(decode("a call's result", &result)?));
                 }
                 Ok(Some(StoredCall { question: Some(_), decision: None, .. })) => {
-                    if let Some(approval) = self.approvals(Some(id.uuid().into())).await?.pop() {
+                    if let Some(approval) = self.approval_of(id).await? {
                         return Ok(CallState::Asking(approval));
                     }
                 }
@@ -237,6 +243,16 @@ impl Agent {
                 return Ok(CallState::Unfinished(None));
             }
         }
+    }
+
+    /// Whose a call is. A streamed call gives out its id before it is stored, so this replica's own
+    /// are looked at first.
+    pub async fn call_user(&self, id: CallId) -> Result<Option<UserName>, AgentError> {
+        let here = lock(&self.0.calls.0).get(&id).map(|activity| activity.user.clone());
+        Ok(match here {
+            Some(user) => Some(user),
+            None => self.0.store.call(id).await?.map(|call| call.user),
+        })
     }
 
     /// Asks a direct call to stop. It does nothing to one that has its result.
@@ -271,7 +287,8 @@ pub(super) async fn run(call: &Call) -> Result<CallState, AgentError> {
             record(call).await?;
             let owed = owed.or(matches!(call.watcher, Watcher::Client { .. }).then_some(Owed::Release));
             let result = encode(&output);
-            let first = persist(store, || store.finish_call(call.id, &result, owed)).await?;
+            let finished = Finished { result: &result, outcome: output.outcome() };
+            let first = persist(store, || store.finish_call(call.id, finished, owed)).await?;
             if owed.is_none() {
                 call.read(|stored| path::release(registry, stored));
             }

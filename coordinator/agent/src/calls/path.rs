@@ -1,10 +1,11 @@
-//! The one path: grant check, validation, approval, the tool, cancellation. Starting a call and resuming
+//! The one path: grant check, validation, approval by rule, the tool and its own approval,
+//! cancellation. Starting a call and resuming
 //! it are the same code.
 
 use std::{panic::AssertUnwindSafe, pin::pin, time::Duration};
 
 use futures_util::FutureExt;
-use longarm_store::{Decision, Owed, StoredCall};
+use longarm_store::{Decision, NewApproval, Owed, StoredCall};
 use longarm_toolspec::{Arguments, Effect};
 
 use super::{Approval, Call, approvals};
@@ -85,6 +86,13 @@ async fn advance(call: &Call) -> Result<Option<Settled>, ToolError> {
     {
         return ask(call, tool, &arguments, decode("an approval", &question)?).await;
     }
+    if call.read(|stored| {
+        stored.progress.is_none() && stored.rule_approval.is_none() && stored.question.is_none()
+    }) != Some(false)
+        && let Some(question) = call.shared.rules.question(&call.scope, &tool.spec)
+    {
+        return ask(call, tool, &arguments, question).await;
+    }
     let attempt = AssertUnwindSafe(attempt(call, tool, arguments.clone())).catch_unwind().await;
     match attempt
         .unwrap_or_else(|_| Ok(Output::unknown(&format!("{} failed inside longarm", tool.spec.name)).into()))
@@ -151,12 +159,21 @@ async fn ask(
         return refuse(Verdict::Cancelled, "cancelled while it waited for approval, so it was not run");
     }
     record(call).await?;
-    let subject = approvals::subject(tool.spec.name, arguments, &ask.executors);
+    let subject = approvals::subject(tool.spec.name, arguments, &ask);
     let lifetime = Duration::from_secs(call.shared.config.calls.approval_timeout.get().into());
-    let stored = call.shared.store.ask_approval(call.id, &subject, &encode(&ask), lifetime).await?;
-    let (decision, expires_in) = (stored.decision, stored.expires_in);
+    let id = approvals::id(call.id, ask.by_rule);
+    let new = NewApproval { id, call: call.id, subject: &subject, question: &encode(&ask), lifetime };
+    let stored = call.shared.store.ask_approval(new).await?;
+    let (decision, expires_in, current) = (stored.decision, stored.expires_in, stored.approval == Some(id));
     call.remember(stored);
     match decision {
+        // Another replica has taken the call on to its other question.
+        _ if !current => Ok(None),
+        Some(Decision::Once | Decision::Conversation) if ask.by_rule => {
+            call.shared.store.pass_rule(id).await?;
+            call.reload().await?;
+            Ok(None)
+        }
         Some(Decision::Once | Decision::Conversation) => Ok(None),
         Some(Decision::Denied) => {
             refuse(Verdict::Denied, &format!("denied by the user, so it was not run ({})", ask.reason))
@@ -171,7 +188,8 @@ async fn ask(
         None if call.cancel.is_cancelled() => Ok(None),
         None => {
             let expires_at = jiff::Timestamp::now() + expires_in;
-            let approval = Approval::new(call.id, call.scope.conversation, &subject, ask, expires_at)?;
+            let user = call.scope.user.name.clone();
+            let approval = Approval::new(call.id, call.scope.conversation, user, &subject, ask, expires_at)?;
             Ok(Some(Settled::Asking { approval, expires_in }))
         }
     }

@@ -1,6 +1,7 @@
 //! A call as it was asked for.
 
 use longarm_models::ToolCall;
+use longarm_store::UserName;
 use longarm_toolspec::Arguments;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -22,6 +23,9 @@ pub struct Request {
     pub broken: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shell: Option<Shell>,
+    /// Whose call it is, outside a conversation.
+    #[serde(skip_serializing_if = "UserName::is_built_in")]
+    pub user: UserName,
     /// A client reads its output byte for byte.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub streamed: bool,

@@ -27,7 +27,7 @@ pub(crate) async fn sweep(shared: Arc<Shared>) {
         });
         let mut started = 0;
         for stored in claimed {
-            let working = Working::on(&shared, stored.id);
+            let working = Working::on(&shared, stored.id, &stored.user);
             if stored.cancel_requested {
                 working.cancel.cancel();
             }

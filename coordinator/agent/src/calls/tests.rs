@@ -78,6 +78,8 @@ fn start(db: &TestDb, post: &Post) -> Agent {
     let config = AgentConfig {
         cognition: CognitionConfig::default(),
         calls: CallsConfig::default(),
+        approvals: Vec::new(),
+        caps: CapsConfig::default(),
         definitions: Definitions::default(),
         presence: PresenceConfig::default(),
         retention: RetentionConfig::default(),
@@ -166,10 +168,13 @@ async fn a_call_that_asks_runs_only_if_it_is_approved() {
         let Ok(CallState::Asking(approval)) = agent.call(direct("guarded", json!({}))).await else {
             panic!("did not ask")
         };
-        agent.decide(approval.id(), decision).await.unwrap();
+        agent.decide(&Default::default(), approval.id(), decision).await.unwrap();
         assert_eq!(output(agent.call_state(approval.call, WAIT).await).ok, ok);
         let opposite = if ok { Decision::Denied } else { Decision::Once };
-        assert!(matches!(agent.decide(approval.id(), opposite).await, Err(AgentError::Conflict(_))));
+        assert!(matches!(
+            agent.decide(&Default::default(), approval.id(), opposite).await,
+            Err(AgentError::Conflict(_))
+        ));
     }
 }
 

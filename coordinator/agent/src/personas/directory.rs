@@ -85,8 +85,10 @@ impl Shared {
         mut settings: Settings,
     ) -> Result<Scope, StoreError> {
         let (definitions, switched) = self.definitions(Some(id)).await?;
+        let user = self.user(&settings.user).await?;
+        settings.keep_to(&user);
         let persona = Arc::new(Persona::resolve(Arc::new(definitions), &mut settings, switched));
-        Ok(Scope { conversation: Some(id), turn, settings, persona })
+        Ok(Scope { conversation: Some(id), turn, settings, persona, ..Scope::default() }.for_user(user))
     }
 }
 

@@ -1,17 +1,18 @@
 //! Gets the turn's next reply: the right profile, its fallbacks, and a prompt that fits.
 
-use longarm_models::{Delta, Fault, Model, ModelError, Reply, Request, Stop};
+use longarm_models::{Fault, Model, ModelError, Reply, Request, Stop};
 use longarm_store::{Change, Role, StoreError, TurnId};
 
 use super::{
     Entry, Steer,
     compaction::{self, Room},
+    meter::Purpose,
     profile, prompt,
     size::{self, BYTES_PER_TOKEN},
     step::{Ending, account},
     worker::Worker,
 };
-use crate::{Directive, Preview};
+use crate::Directive;
 
 const REFLEX: &str = "reflex";
 /// For a model with no `context_tokens`, until an overflow shows better.
@@ -28,6 +29,8 @@ pub(super) type Asked<T> = Result<Option<Result<T, Failure>>, StoreError>;
 pub(super) enum Failure {
     #[error(transparent)]
     Model(#[from] ModelError),
+    #[error("{0}")]
+    Capped(String),
     #[error("{0}")]
     Other(String),
 }
@@ -65,7 +68,7 @@ impl Worker {
             return self.compact(turn, false, None).await;
         }
         let may_shrink = self.journal.compactions_in_a_row() < MAX_OVERFLOWS;
-        match self.deliberate(turn, request, true).await? {
+        match self.deliberate(turn, request, Purpose::Deliberate).await? {
             None => Ok(()),
             Some(Ok(reply)) if may_shrink && was_cut(&reply, fixed + history) => {
                 let read = reply.usage.input_tokens as usize;
@@ -80,6 +83,7 @@ impl Worker {
             Some(Err(why)) if may_shrink && why.is(Fault::ContextOverflow) => {
                 self.compact(turn, true, Some(fixed + history)).await
             }
+            Some(Err(Failure::Capped(why))) => self.end(turn, Ending::failed(why)).await,
             Some(reply) if last => {
                 let said = reply.ok().filter(|reply| reply.calls.is_empty() && !reply.text.trim().is_empty());
                 self.record_reply(turn, said.unwrap_or_else(|| Reply::text(account(&self.journal, turn))))
@@ -111,13 +115,18 @@ impl Worker {
                 continue;
             }
             match self
-                .complete(turn, &model.with_output_limit(config.max_output_tokens.get()), request, true)
+                .complete(
+                    turn,
+                    &model.with_output_limit(config.max_output_tokens.get()),
+                    request,
+                    Purpose::Reflex,
+                )
                 .await?
             {
                 Some(Ok(reply)) if reply.stop == Stop::End => {
                     return self.record_reply(turn, reply).await.map(|()| true);
                 }
-                Some(Ok(_)) => break,
+                Some(Ok(_) | Err(Failure::Capped(_))) => break,
                 Some(Err(why)) => tracing::warn!("models.{name} did not answer: {why}"),
                 None => return Ok(true),
             }
@@ -127,10 +136,10 @@ impl Worker {
 
     /// Asks the conversation's model, or else the fallbacks in order. One that fails is passed over for as
     /// long as this worker lasts.
-    pub async fn deliberate(&mut self, turn: TurnId, request: Request<'_>, shown: bool) -> Asked<Reply> {
+    pub async fn deliberate(&mut self, turn: TurnId, request: Request<'_>, purpose: Purpose) -> Asked<Reply> {
         loop {
             let asked = match self.model().await {
-                Ok(model) => self.complete(turn, &model, request, shown).await?,
+                Ok(model) => self.complete(turn, &model, request, purpose).await?,
                 Err(error) => Some(Err(error.into())),
             };
             let next = self.shared.config.cognition.deliberate.fallback.get(self.fallbacks_used);
@@ -153,27 +162,6 @@ impl Worker {
             .checked_sub(1)
             .map(|used| &self.shared.config.cognition.deliberate.fallback[used]);
         self.shared.models.get(fallback.or(self.scope.settings.model.as_ref()).map(String::as_str)).await
-    }
-
-    /// Every request to a model is made here. With `shown`, its text is previewed as the turn's next reply.
-    async fn complete(&self, turn: TurnId, model: &Model, request: Request<'_>, shown: bool) -> Asked<Reply> {
-        let (after, mut sent) = (self.journal.last_seq(), 0);
-        let show = |delta: Delta<'_>| match delta {
-            Delta::Text(text) if shown => {
-                let preview = |start, text| Preview::Reply { turn, after, offset: sent + start, text };
-                self.shared.news.preview(self.lease.conversation, text, preview);
-                sent += text.len();
-            }
-            Delta::Text(_) => {}
-            Delta::Restart { reason, wait } => {
-                tracing::warn!("asking the model again in {wait:.1?}: {reason}");
-                sent = 0;
-            }
-        };
-        tokio::select! {
-            reply = model.complete(request, show) => Ok(Some(reply.map_err(Into::into))),
-            cancelled = self.cancelled(turn) => cancelled.map(|()| None),
-        }
     }
 
     async fn window(&self, learned: Option<usize>) -> usize {

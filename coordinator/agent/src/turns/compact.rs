@@ -7,6 +7,7 @@ use super::{
     Compacted, Entry,
     ask::{Asked, Failure},
     compaction::{self, PIECE, Room, SUMMARY},
+    meter::Purpose,
     size::shorten,
     worker::Worker,
 };
@@ -60,7 +61,7 @@ impl Worker {
                 "# Summary so far\n{summary}\n\n# Transcript\n{piece}\n\nSummarise both in at most {words} words."
             );
             let request = Request { system: INSTRUCTIONS, tools: &[], messages: &[Message::user(task)] };
-            match self.deliberate(turn, request, false).await? {
+            match self.deliberate(turn, request, Purpose::Summary).await? {
                 Some(Ok(reply)) if reply.text.trim().is_empty() => {
                     return Ok(Some(Err(Failure::Other("the model's summary was empty".into()))));
                 }

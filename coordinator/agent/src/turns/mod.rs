@@ -8,6 +8,7 @@ mod compaction;
 mod dispatch;
 mod gate;
 mod journal;
+mod meter;
 mod profile;
 mod prompt;
 mod repeats;

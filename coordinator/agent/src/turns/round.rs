@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use longarm_store::{CallId, Change, MessageId, Owed, Rest, StoreError, TurnId};
+use longarm_store::{CallId, Change, Finished, MessageId, Owed, Rest, StoreError, TurnId};
 use tokio::{
     task::JoinSet,
     time::{Instant, sleep_until},
@@ -178,7 +178,7 @@ impl Worker {
                 if !self
                     .journal
                     .of(turn)
-                    .any(|it| matches!(it, Entry::ApprovalAsked(asked) if asked.call == approval.call))
+                    .any(|it| matches!(it, Entry::ApprovalAsked(asked) if asked.id() == approval.id()))
                 {
                     self.append(turn, vec![Entry::ApprovalAsked(approval)], Change::None).await?;
                 }
@@ -208,6 +208,7 @@ impl Worker {
             Err(error) => (Output::failure(error.to_string()), None),
         };
         let result = encode(&Output { images: Vec::new(), ..output.clone() });
+        let finished = Finished { result: &result, outcome: output.outcome() };
         let tool = call.read(|stored| stored.tool.clone()).unwrap_or_default();
         let millis = took.as_millis() as u64;
         let mut notices: Vec<_> = output.notices.iter().cloned().map(Entry::Notice).collect();
@@ -217,7 +218,7 @@ impl Worker {
         let shown = Some(shown).filter(|shown| output.text.len() > *shown);
         let entries =
             [Entry::CallFinished { call: call.id, tool, output, millis, shown }].into_iter().chain(notices);
-        self.append(turn, entries.collect(), Change::Finish { call: call.id, result: &result, owed }).await?;
+        self.append(turn, entries.collect(), Change::Finish { call: call.id, finished, owed }).await?;
         self.shared.news.changed(call.id);
         match owed {
             Some(Owed::Stop) => self.shared.store.signal(CALL_DUE, ""),

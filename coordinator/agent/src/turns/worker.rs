@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use longarm_models::{Reply, Stop};
 use longarm_store::{
-    Append, CallId, Change, Claim, Inbox, Lease, NewCall, OpenTurn, Rest, StoreError, TurnId, TurnStatus,
+    Append, CallId, Change, Claim, Inbox, Lease, OpenTurn, Rest, StoreError, TurnId, TurnStatus,
 };
 use longarm_toolspec::Effect;
 use tokio::sync::Notify;
@@ -112,10 +112,14 @@ impl Worker {
     pub async fn cancelled(&self, turn: TurnId) -> Result<(), StoreError> {
         loop {
             self.wake.notified().await;
-            if self.read_inbox().await?.turns.iter().any(|open| open.id == turn && open.cancel_requested) {
+            if self.is_cancelled(turn).await? {
                 return Ok(());
             }
         }
+    }
+
+    pub async fn is_cancelled(&self, turn: TurnId) -> Result<bool, StoreError> {
+        Ok(self.read_inbox().await?.turns.iter().any(|open| open.id == turn && open.cancel_requested))
     }
 
     pub fn scope(&self, turn: TurnId) -> Scope {
@@ -207,14 +211,18 @@ impl Worker {
         let mut calls = Vec::new();
         for (index, request) in requests {
             let known = self.shared.registry.find(&request.name).ok();
-            let tool =
-                known.map_or_else(|| request.name.escape_debug().collect(), |tool| tool.spec.name.to_owned());
             let arguments = known
                 .and_then(|tool| Some((tool, tool.accept(&request.name, request.arguments.clone()).ok()?)));
             let summary = arguments.map(|(tool, arguments)| tool.summary(&arguments)).unwrap_or_default();
-            let call = CallId::new();
-            calls.push(NewCall { id: call, tool: tool.clone(), request: encode(&request) });
-            entries.push(Entry::CallStarted { call, index, tool, summary, request });
+            let new = self.scope.new_call(CallId::new(), &request, &self.shared.registry);
+            entries.push(Entry::CallStarted {
+                call: new.id,
+                index,
+                tool: new.tool.clone(),
+                summary,
+                request,
+            });
+            calls.push(new);
         }
         self.append(turn, entries, Change::Plan(&calls)).await
     }

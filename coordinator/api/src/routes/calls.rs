@@ -8,9 +8,11 @@ use serde_json::{Value, json};
 use super::Reply;
 use crate::{
     Api,
+    auth::Caller,
     error::ApiError,
     extract::{Body, Path, Query, Wait},
     idempotency::Key,
+    own::Own,
     wire::{self, NewCall, Tool, Tools},
 };
 
@@ -28,20 +30,32 @@ pub async fn call(
     State(api): State<Api>,
     Path(name): Path<String>,
     Query(wait): Query<Wait>,
+    Caller(user): Caller,
     key: Key,
     Body(NewCall { arguments, conversation, shell }): Body<NewCall>,
 ) -> CallReply {
-    let request = Request { name, arguments, shell: shell.map(Into::into), ..Request::default() };
+    if let Some(id) = conversation {
+        Own::check(&api, &user, id).await?;
+    }
+    let request =
+        Request { name, arguments, shell: shell.map(Into::into), user: user.name, ..Request::default() };
     let id = key.id();
     let call = DirectCall { id, repeatable: key.0.is_some(), conversation, request };
     Ok(reply(id, api.agent.call_within(call, wait.given()?).await?))
 }
 
-pub async fn show(State(api): State<Api>, Path(id): Path<CallId>, Query(wait): Query<Wait>) -> CallReply {
-    Ok(reply(id, api.agent.call_state(id, wait.given()?.unwrap_or_default()).await?))
+pub async fn show(
+    State(api): State<Api>,
+    Caller(user): Caller,
+    Path(id): Path<CallId>,
+    Query(wait): Query<Wait>,
+) -> CallReply {
+    let wait = wait.given()?.unwrap_or_default();
+    Own::check(&api, &user, id).await?;
+    Ok(reply(id, api.agent.call_state(id, wait).await?))
 }
 
-pub async fn cancel(State(api): State<Api>, Path(id): Path<CallId>) -> Reply<Value> {
+pub async fn cancel(State(api): State<Api>, Own(id): Own<CallId>) -> Reply<Value> {
     api.agent.cancel_call(id).await?;
     Ok(Json(json!({ "call_id": id })))
 }

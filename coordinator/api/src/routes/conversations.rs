@@ -8,21 +8,29 @@ use serde::Deserialize;
 use super::Reply;
 use crate::{
     Api,
+    auth::Caller,
     error::ApiError,
-    extract::{Body, Path, Query},
+    extract::{Body, Query},
     idempotency::Key,
+    own::Own,
     wire::{Accepted, Created, NewConversation, NewMessage, Said, Transcript},
 };
 
 const MAX_PAGE: u32 = 1000;
 
-pub async fn create(State(api): State<Api>, key: Key, Body(new): Body<NewConversation>) -> Reply<Created> {
+pub async fn create(
+    State(api): State<Api>,
+    Caller(user): Caller,
+    key: Key,
+    Body(new): Body<NewConversation>,
+) -> Reply<Created> {
     let NewConversation { executor, folder, agent, project, model, groups, shell } = new;
     let id = key.id();
     api.agent
         .create_conversation(
             id,
             &Settings {
+                user: user.name,
                 executor,
                 folder,
                 agent,
@@ -39,7 +47,7 @@ pub async fn create(State(api): State<Api>, key: Key, Body(new): Body<NewConvers
 
 pub async fn post(
     State(api): State<Api>,
-    Path(conversation): Path<ConversationId>,
+    Own(conversation): Own<ConversationId>,
     key: Key,
     Body(message): Body<NewMessage>,
 ) -> Reply<Accepted> {
@@ -56,14 +64,13 @@ pub struct Page {
 
 pub async fn transcript(
     State(api): State<Api>,
-    Path(id): Path<ConversationId>,
+    Own(id): Own<ConversationId>,
     Query(page): Query<Page>,
 ) -> Reply<Transcript> {
     let limit = page.limit.unwrap_or(200);
     if !(1..=MAX_PAGE).contains(&limit) {
         return Err(ApiError::invalid(format!("limit must be from 1 to {MAX_PAGE}")));
     }
-    api.agent.settings(id).await?;
     let mut stored = api.store.messages(id, page.after, limit + 1).await?;
     let more = stored.len() > limit as usize;
     stored.truncate(limit as usize);

@@ -1,6 +1,11 @@
 //! Agents, projects and tool groups.
 
-use axum::{Json, Router, extract::State, http::StatusCode, routing::get};
+use axum::{
+    Json, Router,
+    extract::State,
+    http::StatusCode,
+    routing::{get, put},
+};
 use longarm_agent::{Defined, Kind};
 use serde_json::{Value, json};
 
@@ -11,12 +16,20 @@ use crate::{
     extract::{Body, Path},
 };
 
-pub fn router() -> Router<Api> {
-    let mut router = Router::new().route("/v1/groups", get(groups));
-    for (kind, key) in [(Kind::Agent, "agents"), (Kind::Project, "projects")] {
-        let one = get(move |State(api), Path(name)| show(api, kind, name))
-            .put(move |State(api), Path(name), Body(body)| define(api, kind, name, Some(body)))
+const KINDS: [(Kind, &str); 2] = [(Kind::Agent, "agents"), (Kind::Project, "projects")];
+
+pub fn changing() -> Router<Api> {
+    KINDS.into_iter().fold(Router::new(), |router, (kind, key)| {
+        let one = put(move |State(api), Path(name), Body(body)| define(api, kind, name, Some(body)))
             .delete(move |State(api), Path(name)| define(api, kind, name, None));
+        router.route(&format!("/v1/{key}/{{name}}"), one)
+    })
+}
+
+pub fn reading() -> Router<Api> {
+    let mut router = Router::new().route("/v1/groups", get(groups));
+    for (kind, key) in KINDS {
+        let one = get(move |State(api), Path(name)| show(api, kind, name));
         let all = get(async move |State(api): State<Api>| {
             Reply::Ok(Json(json!({ key: api.agent.list(kind).await? })))
         });

@@ -14,11 +14,11 @@ use futures_util::{StreamExt, stream};
 use longarm_agent::{Agent, Seen};
 use longarm_store::ConversationId;
 
-use crate::{Api, error::ApiError, extract::Path, present, wire::Event};
+use crate::{Api, error::ApiError, own::Own, present, wire::Event};
 
 pub async fn stream(
     State(api): State<Api>,
-    Path(id): Path<ConversationId>,
+    Own(id): Own<ConversationId>,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, ApiError> {
     let last = headers.get("last-event-id").filter(|last| !last.is_empty());

@@ -13,6 +13,7 @@ use tokio::{sync::mpsc, time::timeout};
 
 use crate::{
     Api,
+    auth::Caller,
     error::ApiError,
     extract::Body,
     idempotency::Key,
@@ -23,12 +24,19 @@ const IDLE: Duration = Duration::from_secs(5);
 
 pub async fn exec(
     State(api): State<Api>,
+    Caller(user): Caller,
     key: Key,
     Body(Exec { arguments, shell, offsets }): Body<Exec>,
 ) -> Response {
     let shell = shell.map(Into::into);
-    let request =
-        Request { name: "run_command".into(), arguments, shell, streamed: true, ..Request::default() };
+    let request = Request {
+        name: "run_command".into(),
+        arguments,
+        shell,
+        user: user.name,
+        streamed: true,
+        ..Request::default()
+    };
     let call_id = key.id();
     let call = DirectCall { id: call_id, repeatable: key.0.is_some(), conversation: None, request };
 

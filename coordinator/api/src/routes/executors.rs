@@ -6,23 +6,27 @@ use axum::{
     http::StatusCode,
     response::Response,
 };
+use longarm_agent::{Scope, Settings};
 use longarm_fleet::{FleetError, Member, RouteError};
 
-use super::Reply;
+use super::{Noted, Reply};
 use crate::{
     Api,
+    audit::Note,
+    auth::Caller,
     error::ApiError,
     extract::{Body, Path, Query, Wait},
     wire::{DrainStatus, Executor, Executors, Invitation, InviteRequest, Revoked},
 };
 
-pub async fn list(State(api): State<Api>) -> Reply<Executors> {
+pub async fn list(State(api): State<Api>, Caller(user): Caller) -> Reply<Executors> {
     let shown = |member: Member| Executor { draining: api.router.is_draining(&member.name), ..member.into() };
-    Ok(Json(Executors { executors: api.fleet.list().await?.into_iter().map(shown).collect() }))
+    let granted = api.executors.list(&Scope::of(user, Settings::default())).await?;
+    Ok(Json(Executors { executors: granted.into_iter().map(shown).collect() }))
 }
 
-pub async fn invite(State(api): State<Api>, Body(request): Body<InviteRequest>) -> Reply<Invitation> {
-    Ok(Json(api.fleet.invite(request).await?))
+pub async fn invite(State(api): State<Api>, Body(request): Body<InviteRequest>) -> Noted<Invitation> {
+    Ok((Note::of(request.name.clone()), Json(api.fleet.invite(request).await?)))
 }
 
 pub async fn revoke(State(api): State<Api>, Path(name): Path<String>) -> Reply<Revoked> {
@@ -76,6 +80,7 @@ impl From<RouteError> for ApiError {
         let status = match error {
             RouteError::Fleet(error) => return error.into(),
             RouteError::Store(error) => return error.into(),
+            RouteError::NotGranted(_) => StatusCode::FORBIDDEN,
             RouteError::DrainCancelled { .. } => StatusCode::CONFLICT,
             RouteError::NoneOnline { .. } => StatusCode::BAD_GATEWAY,
             _ if error.retry_after().is_some() => StatusCode::TOO_MANY_REQUESTS,

@@ -1,11 +1,13 @@
 //! Secrets can be set, listed by name and deleted. No route gives a value back.
 
 use axum::{Json, extract::State, http::StatusCode};
+use longarm_agent::{Scope, Settings};
 use serde_json::{Value, json};
 
 use super::Reply;
 use crate::{
     Api,
+    auth::Caller,
     error::ApiError,
     extract::{Body, Path},
     wire::{SecretEntry, SecretValue, Secrets},
@@ -15,8 +17,9 @@ const MAX_NAME_BYTES: usize = 128;
 const MAX_VALUE_BYTES: usize = 64 << 10;
 const MAX_SECRETS: usize = 1000;
 
-pub async fn list(State(api): State<Api>) -> Reply<Secrets> {
-    let stored = api.store.secrets().await?.into_iter();
+pub async fn list(State(api): State<Api>, Caller(user): Caller) -> Reply<Secrets> {
+    let scope = Scope::of(user, Settings::default());
+    let stored = api.store.secrets().await?.into_iter().filter(|it| scope.may_use_secret(&it.name));
     Ok(Json(Secrets {
         secrets: stored.map(|it| SecretEntry { name: it.name, updated_at: it.updated_at }).collect(),
     }))

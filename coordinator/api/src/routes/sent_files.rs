@@ -1,11 +1,6 @@
 //! Files that `send_file` and `present_files` gave the user.
 
-use axum::{
-    BoxError, Json,
-    extract::State,
-    http::{HeaderMap, StatusCode},
-    response::Response,
-};
+use axum::{BoxError, Json, extract::State, http::HeaderMap, response::Response};
 use futures_util::stream;
 use longarm_store::{ConversationId, FileId, NewFile};
 
@@ -14,7 +9,7 @@ use crate::{
     Api,
     byte_range::Served,
     error::ApiError,
-    extract::Path,
+    own::{Own, Owned},
     wire::{Checksum, SentFile, SentFiles},
 };
 
@@ -36,27 +31,22 @@ impl From<longarm_store::SentFile> for SentFile {
     }
 }
 
-pub async fn list(State(api): State<Api>, Path(id): Path<ConversationId>) -> Reply<SentFiles> {
-    api.agent.settings(id).await?;
+pub async fn list(State(api): State<Api>, Own(id): Own<ConversationId>) -> Reply<SentFiles> {
     Ok(Json(SentFiles {
         files: api.store.sent_files(id, MAX_LISTED).await?.into_iter().map(Into::into).collect(),
     }))
 }
 
-pub async fn about(State(api): State<Api>, Path(id): Path<FileId>) -> Reply<SentFile> {
-    let missing = || {
-        let why = format!("there is no file {id}\n  Sent files are deleted after `retention.files`.");
-        ApiError::new(StatusCode::NOT_FOUND, why)
-    };
-    Ok(Json(api.store.sent_file(id).await?.ok_or_else(missing)?.into()))
+pub async fn about(State(api): State<Api>, Own(id): Own<FileId>) -> Reply<SentFile> {
+    Ok(Json(api.store.sent_file(id).await?.ok_or_else(|| id.missing())?.into()))
 }
 
 pub async fn download(
     State(api): State<Api>,
-    Path(id): Path<FileId>,
+    Own(id): Own<FileId>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let Json(SentFile { name, media_type, checksum, .. }) = about(State(api.clone()), Path(id)).await?;
+    let Json(SentFile { name, media_type, checksum, .. }) = about(State(api.clone()), Own(id)).await?;
     let served =
         Served { name: &name, media_type: &media_type, size: checksum.size, version: &checksum.sha256 };
     let range = served.range(&headers)?;

@@ -8,18 +8,19 @@ use longarm_store::TurnId;
 use super::Reply;
 use crate::{
     Api,
-    extract::{Path, Query, Wait},
+    extract::{Query, Wait},
+    own::Own,
     wire::Turn,
 };
 
 /// How long a cancel waits for the turn to stop, unless `wait` is given.
 const CANCEL_WAIT: Duration = Duration::from_secs(10);
 
-pub async fn show(State(api): State<Api>, Path(id): Path<TurnId>, Query(wait): Query<Wait>) -> Reply<Turn> {
+pub async fn show(State(api): State<Api>, Own(id): Own<TurnId>, Query(wait): Query<Wait>) -> Reply<Turn> {
     Ok(Json(api.agent.turn(id, wait.given()?.unwrap_or_default()).await?.into()))
 }
 
-pub async fn cancel(State(api): State<Api>, Path(id): Path<TurnId>, Query(wait): Query<Wait>) -> Reply<Turn> {
+pub async fn cancel(State(api): State<Api>, Own(id): Own<TurnId>, Query(wait): Query<Wait>) -> Reply<Turn> {
     let wait = wait.given()?.unwrap_or(CANCEL_WAIT);
     api.agent.cancel_turn(id).await?;
     Ok(Json(api.agent.turn(id, wait).await?.into()))

@@ -4,14 +4,16 @@ use std::time::Duration;
 
 use axum::{Json, extract::State, http::StatusCode};
 use longarm_proto::UndoAction;
-use longarm_store::{TurnId, TurnStatus};
+use longarm_store::{StoredTurn, TurnId, TurnStatus};
 use longarm_tools::UndoError;
 
 use super::Reply;
 use crate::{
     Api,
+    auth::refuse_guest,
     error::ApiError,
-    extract::{Body, Path},
+    extract::Body,
+    own::Own,
     wire::{Undo, UndoChange, Undone},
 };
 
@@ -21,10 +23,12 @@ const MAX_NAMED: usize = 20;
 
 pub async fn undo(
     State(api): State<Api>,
-    Path(id): Path<TurnId>,
+    Own(id): Own<TurnId>,
     Body(Undo { dry_run }): Body<Undo>,
 ) -> Reply<Undone> {
-    let status = api.agent.turn(id, Duration::ZERO).await?.status;
+    let StoredTurn { status, conversation, .. } = api.agent.turn(id, Duration::ZERO).await?;
+    let scope = api.agent.scope(conversation).await?;
+    refuse_guest(&scope.user)?;
     if status.is_active() || status == TurnStatus::Waiting {
         return Err(ApiError::new(
             StatusCode::CONFLICT,
@@ -34,7 +38,7 @@ pub async fn undo(
     let mut undone =
         Undone { reverted: !dry_run, changes: Vec::new(), not_covered: Vec::new(), limits: LIMITS.into() };
     let mut reverted_on = Vec::new();
-    for longarm_tools::Undone { executor, reply } in api.executors.undo(id, dry_run).await? {
+    for longarm_tools::Undone { executor, reply } in api.executors.undo(&scope, id, dry_run).await? {
         undone.not_covered.extend(reply.not_covered.iter().map(|path| format!("{executor}:{path}")));
         undone.changes.extend(reply.changes.into_iter().map(|change| {
             let action = match change.action() {
@@ -71,6 +75,7 @@ impl From<UndoError> for ApiError {
     fn from(error: UndoError) -> Self {
         match error {
             UndoError::Store(error) => error.into(),
+            error @ UndoError::NotGranted(_) => Self::forbidden(error),
             UndoError::Fleet(error) => error.into(),
             UndoError::Executor { status, .. } if longarm_fleet::is_link_failure(&status) => status.into(),
             error @ UndoError::Executor { .. } => Self::new(StatusCode::CONFLICT, error),

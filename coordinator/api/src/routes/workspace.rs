@@ -9,7 +9,7 @@ use axum::{
 };
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use longarm_agent::{Scope, Shell};
+use longarm_agent::{Scope, Settings, Shell};
 use longarm_fleet::is_link_failure;
 use longarm_proto::{FileKind, UploadStart, UploadState};
 use longarm_store::ConversationId;
@@ -21,27 +21,32 @@ use uuid::Uuid;
 use super::Reply;
 use crate::{
     Api,
+    auth::{Caller, refuse_guest},
     byte_range::{ByteRange, Served},
     error::ApiError,
     extract::{Path, Query, discard},
+    own::Own,
     wire::{Checksum, Entries, Entry, EntryKind, FileQuery, Upload},
 };
 
-async fn find(api: &Api, query: &FileQuery) -> Result<RemoteFile, ApiError> {
-    let mut scope = Scope::default();
-    match query.conversation {
-        Some(id) => scope = api.agent.scope(id).await?,
+async fn find(api: &Api, Caller(user): &Caller, query: &FileQuery) -> Result<RemoteFile, ApiError> {
+    let scope = match query.conversation {
+        Some(id) => api.agent.scope(Own::check(api, user, id).await?.0).await?,
         None => {
-            scope.settings.shell =
-                query.shell_folder.clone().map(|folder| Shell { folder, ..Shell::default() })
+            let shell = query.shell_folder.clone().map(|folder| Shell { folder, ..Shell::default() });
+            Scope::of(user.clone(), Settings { shell, ..Settings::default() })
         }
-    }
+    };
     let link = api.executors.reach_for(&scope, query.executor.as_deref()).await?;
     Ok(RemoteFile::new(&link, &scope, &query.path))
 }
 
-pub async fn entries(State(api): State<Api>, Query(query): Query<FileQuery>) -> Reply<Entries> {
-    let file = find(&api, &query).await?;
+pub async fn entries(
+    State(api): State<Api>,
+    caller: Caller,
+    Query(query): Query<FileQuery>,
+) -> Reply<Entries> {
+    let file = find(&api, &caller, &query).await?;
     let entries = file.describe(query.recursive).await?.into_iter().map(|info| {
         let kind = match info.kind() {
             FileKind::File => EntryKind::File,
@@ -53,8 +58,12 @@ pub async fn entries(State(api): State<Api>, Query(query): Query<FileQuery>) -> 
     Ok(Json(Entries { executor: file.executor().into(), entries: entries.collect() }))
 }
 
-pub async fn checksum(State(api): State<Api>, Query(query): Query<FileQuery>) -> Reply<Checksum> {
-    let mut download = find(&api, &query).await?.download(u64::MAX, "").await?;
+pub async fn checksum(
+    State(api): State<Api>,
+    caller: Caller,
+    Query(query): Query<FileQuery>,
+) -> Reply<Checksum> {
+    let mut download = find(&api, &caller, &query).await?.download(u64::MAX, "").await?;
     loop {
         if let Piece::Checksum(sha256) = download.next().await? {
             return Ok(Json(Checksum { size: download.info.size, sha256: hex::encode(sha256) }));
@@ -64,10 +73,11 @@ pub async fn checksum(State(api): State<Api>, Query(query): Query<FileQuery>) ->
 
 pub async fn download(
     State(api): State<Api>,
+    caller: Caller,
     Query(query): Query<FileQuery>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let file = find(&api, &query).await?;
+    let file = find(&api, &caller, &query).await?;
     let asked = ByteRange::asked(&headers).map_or(0, |range| range.start);
     let mut download = file.download(asked, "").await?;
     let (name, info) = (download.name().to_owned(), download.info.clone());
@@ -106,21 +116,31 @@ async fn next_data(download: &mut Download, left: u64, to_the_end: bool) -> Resu
     Ok(data)
 }
 
-pub async fn upload_state(State(api): State<Api>, Query(query): Query<FileQuery>) -> Reply<Upload> {
+pub async fn upload_state(
+    State(api): State<Api>,
+    caller: Caller,
+    Query(query): Query<FileQuery>,
+) -> Reply<Upload> {
     let sha256 =
         given_checksum(&query)?.ok_or_else(|| ApiError::invalid("an upload is found by its `sha256`"))?;
-    let file = find(&api, &query).await?;
+    let file = find(&api, &caller, &query).await?;
     Ok(report(&file, file.upload_state(file.upload_target(hex::encode(sha256), false)).await?))
 }
 
-pub async fn upload(State(api): State<Api>, Query(query): Query<FileQuery>, body: Body) -> Reply<Upload> {
+pub async fn upload(
+    State(api): State<Api>,
+    caller: Caller,
+    Query(query): Query<FileQuery>,
+    body: Body,
+) -> Reply<Upload> {
     let mut chunks = body.into_data_stream();
     let uploaded = async {
+        refuse_guest(&caller.0)?;
         let given = given_checksum(&query)?;
         if given.is_none() && query.offset > 0 {
             return Err(ApiError::invalid("an upload can only be resumed if it has a `sha256`"));
         }
-        let file = find(&api, &query).await?;
+        let file = find(&api, &caller, &query).await?;
         let id = given.as_ref().map_or_else(|| Uuid::now_v7().to_string(), hex::encode);
         let start = UploadStart {
             target: Some(file.upload_target(id, false)),
@@ -148,7 +168,7 @@ pub async fn upload(State(api): State<Api>, Query(query): Query<FileQuery>, body
         });
         let state = file.upload(start, pieces).await;
         // A drain waits only a minute for an upload, and may have moved the workspace without this one.
-        if query.conversation.is_some() && find(&api, &query).await?.executor() != file.executor() {
+        if query.conversation.is_some() && find(&api, &caller, &query).await?.executor() != file.executor() {
             let why = "the workspace moved to another executor during the upload\n  Send it again.";
             return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, why));
         }
@@ -164,6 +184,7 @@ pub async fn upload(State(api): State<Api>, Query(query): Query<FileQuery>, body
 /// An upload for a conversation, to its workspace's `uploads` folder.
 pub async fn attach(
     api: State<Api>,
+    caller: Caller,
     Path((id, name)): Path<(ConversationId, String)>,
     Query(query): Query<FileQuery>,
     body: Body,
@@ -171,8 +192,13 @@ pub async fn attach(
     if name.contains(['/', '\\']) || matches!(&*name, "." | "..") {
         return Err(ApiError::new(StatusCode::BAD_REQUEST, format!("{name:?} is not a file's name")));
     }
-    upload(api, Query(FileQuery { path: format!("uploads/{name}"), conversation: Some(id), ..query }), body)
-        .await
+    upload(
+        api,
+        caller,
+        Query(FileQuery { path: format!("uploads/{name}"), conversation: Some(id), ..query }),
+        body,
+    )
+    .await
 }
 
 fn given_checksum(query: &FileQuery) -> Result<Option<Vec<u8>>, ApiError> {

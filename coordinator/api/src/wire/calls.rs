@@ -1,6 +1,6 @@
 //! Tools, direct calls and approvals.
 
-use longarm_store::{ApprovalId, CallId, ConversationId};
+use longarm_store::{ApprovalId, CallId, ConversationId, UserName};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -70,6 +70,10 @@ pub struct Approval {
     pub id: ApprovalId,
     pub call_id: CallId,
     pub conversation: Option<ConversationId>,
+    /// Whose call it is.
+    pub user: UserName,
+    /// Whether a rule under `approvals` asks, rather than an executor.
+    pub by_rule: bool,
     pub tool: String,
     /// The exact call, as it will run.
     pub arguments: Value,

@@ -4,14 +4,15 @@ mod calls;
 mod conversations;
 mod exec;
 mod executors;
-
 mod files;
+mod people;
 
 pub use calls::*;
 pub use conversations::*;
 pub use exec::*;
 pub use executors::*;
 pub use files::*;
+pub use people::*;
 use serde::{Deserialize, Serialize};
 
 /// An error, as RFC 9457 describes it.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use longarm_api::wire::{Approval, ApprovalScope, Decide, Decided, Decision};
-use longarm_store::ApprovalId;
+use longarm_store::{ApprovalId, User};
 use serde_json::Value;
 
 use super::{Client, ClientError};
@@ -38,6 +38,13 @@ impl<'a> Approver<'a> {
     /// Returns once the approval is no longer pending, whoever decided it.
     pub async fn settle(&mut self, id: ApprovalId) -> Result<()> {
         let Some(approval) = &self.pending(id).await? else { return Ok(()) };
+        if !self.client.get::<User>("/v1/me").await?.is_owner() {
+            terminal::note(format!(
+                "{}\n  Waiting for an owner to run `longarm approvals approve {id}`.",
+                describe(approval)
+            ));
+            return self.until_decided(id).await;
+        }
         let once = |decision| Decide { decision, scope: ApprovalScope::Once };
         let decide = if covers(&self.args.allow, approval) {
             once(Decision::Approve)
@@ -117,8 +124,14 @@ async fn ask(approval: &Approval) -> Result<Decide> {
 
 pub fn describe(approval: &Approval) -> String {
     let call = subject(approval).replace('\n', "\n  | ");
-    let (place, reason) = (approval.executors.join(", "), terminal::exact(&approval.reason));
-    format!("{} on {place} needs approval: {reason}\n  | {call}", approval.tool)
+    let (mut what, reason) = (approval.tool.clone(), terminal::exact(&approval.reason));
+    if !approval.executors.is_empty() {
+        what = format!("{what} on {}", approval.executors.join(", "));
+    }
+    if !approval.user.is_built_in() {
+        what = format!("{what} for {}", approval.user);
+    }
+    format!("{what} needs approval: {reason}\n  | {call}")
 }
 
 /// The whole call, with nothing cut or invisible. A command or code comes first, as it was written.
@@ -127,7 +140,7 @@ fn subject(approval: &Approval) -> String {
     for (name, value) in approval.arguments.as_object().into_iter().flatten() {
         match (name.as_str(), value) {
             ("command" | "code", Value::String(text)) => lines.insert(0, text.trim_end().to_owned()),
-            ("executor" | "all", _) => {}
+            ("executor" | "all", _) if !approval.by_rule => {}
             (_, Value::Array(items)) if items.is_empty() => {}
             _ => lines.push(format!("({name}: {value})")),
         }

@@ -1,4 +1,4 @@
-//! Text that a command takes from standard input.
+//! What a command reads: text on standard input, and words in its options.
 
 use anyhow::{Context, Result, ensure};
 use tokio::io::AsyncReadExt;
@@ -21,4 +21,9 @@ pub async fn read_stdin() -> Result<String> {
         "standard input is not UTF-8 text\n  Convert it with `iconv`, or encode it with `base64`."
     );
     Ok(text.into_owned())
+}
+
+/// Reads an option that is one of an enum's words. The error lists them.
+pub fn word<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, serde_json::Error> {
+    serde_json::from_value(text.into())
 }

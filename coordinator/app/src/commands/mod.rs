@@ -2,6 +2,7 @@
 
 pub mod approvals;
 pub mod ask;
+pub mod audit;
 pub mod chat;
 pub mod completions;
 pub mod config;
@@ -10,7 +11,10 @@ pub mod definitions;
 pub mod exec;
 pub mod executors;
 pub mod secrets;
+pub mod tokens;
 pub mod tool;
 pub mod undo;
+pub mod usage;
+pub mod users;
 
 mod input;

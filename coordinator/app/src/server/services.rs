@@ -116,6 +116,7 @@ impl Services {
         };
         let agent = Agent::start(config.agent()?, store.clone(), models.clone(), registry);
         agent.check_definitions().await?;
+        agent.check_rules()?;
         let relay =
             tokio::spawn(longarm_tools::relay_fleet_events(executors.clone(), agent.clone(), secrets));
 

@@ -23,6 +23,12 @@ pub enum RouteError {
     )]
     NoDefault { names: Vec<String> },
     #[error(
+        "{0} is granted to this user and agent, so nothing was run\n  \
+         `list_executors` shows what is. An owner grants more with `longarm users set NAME --executors`, or in \
+         the agent's `executors`."
+    )]
+    NotGranted(String),
+    #[error(
         "no executor matches \"{selector}\", so nothing was run\n  \
          `longarm executors list` shows the labels of each."
     )]

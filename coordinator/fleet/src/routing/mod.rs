@@ -13,6 +13,7 @@ mod expiry;
 #[cfg(test)]
 mod fixtures;
 mod follow;
+mod grants;
 mod queue;
 mod scheduler;
 mod selector;
@@ -34,6 +35,7 @@ pub use self::config::PoolsConfig;
 pub use self::drain::DrainStatus;
 pub use self::error::RouteError;
 use self::follow::Changes;
+pub use self::grants::Grants;
 pub use self::queue::Permit;
 use self::queue::Queue;
 use self::scheduler::Want;
@@ -46,6 +48,7 @@ use crate::{Fleet, FleetError, Member};
 pub struct Demand<'a> {
     /// A name or a selector. `None`: the default executor.
     pub target: Option<&'a str>,
+    pub grants: &'a Grants<'a>,
     pub conversation: Option<ConversationId>,
     /// Whether the conversation works in a folder that it named, which is never moved or deleted.
     pub names_folder: bool,
@@ -115,7 +118,7 @@ impl Router {
     /// call, and only if that goes through a selector or into a private workspace.
     pub async fn place(&self, demand: Demand<'_>) -> Result<Placement, RouteError> {
         let routing = &self.routing;
-        let (target, view) = routing.resolve(demand.target).await?;
+        let (target, view) = routing.resolve(demand.target, demand.grants).await?;
         let is_private = |name| {
             !demand.names_folder && view.executors.get(name).is_some_and(|known| known.private_workspaces)
         };
@@ -147,19 +150,39 @@ impl Router {
 
     /// Every executor that `target` stands for, or all for `None`, by name and with the offline ones.
     /// A selector leaves out those that are draining. The list is never empty.
-    pub async fn matching(&self, target: Option<&str>) -> Result<Vec<Member>, RouteError> {
+    pub async fn matching(
+        &self,
+        target: Option<&str>,
+        grants: &Grants<'_>,
+    ) -> Result<Vec<Member>, RouteError> {
         let view = self.routing.refresh().await?;
-        match view.target(target.map_or("*", str::trim))? {
+        let target = view.target(target.map_or("*", str::trim))?;
+        let narrowed = view.narrow(target.clone(), grants)?;
+        match target {
             Target::Name(name) => {
                 Ok(vec![view.roster.get(&name).cloned().ok_or(FleetError::Unknown { name })?])
             }
             Target::Selector(_) if view.executors.is_empty() => Err(RouteError::NoExecutors),
             Target::Selector(selector) => {
-                let names = view.matching(&selector).filter(|name| !view.draining.contains(*name));
+                let names = view
+                    .matching(&selector)
+                    .filter(|name| !view.draining.contains(*name) && view.permits(name, grants));
                 let members: Vec<_> = names.filter_map(|name| view.roster.get(name).cloned()).collect();
-                if members.is_empty() { Err(view.unserved(&selector)) } else { Ok(members) }
+                match narrowed {
+                    Target::Selector(narrowed) if members.is_empty() => Err(view.unserved(&narrowed)),
+                    _ => Ok(members),
+                }
             }
         }
+    }
+
+    pub fn permits(&self, name: &str, grants: &Grants<'_>) -> bool {
+        self.routing.view().permits(name, grants)
+    }
+
+    /// Fails if `entry` is neither a name nor a selector.
+    pub fn check_grant(&self, entry: &str) -> Result<(), RouteError> {
+        self.routing.view().target(entry).map(drop)
     }
 
     /// How long an executor that a selector chose may be offline before it is given up.
@@ -179,11 +202,20 @@ impl Router {
 
 impl Routing {
     /// Reads a call's target. An executor that has only just joined another replica is found too.
-    async fn resolve(&self, text: Option<&str>) -> Result<(Target, Arc<View>), RouteError> {
-        let text = text.map(str::trim).filter(|text| !text.is_empty()).or(self.default_executor.as_deref());
-        let read = |view: &View| match text {
-            Some(text) => view.target(text),
-            None => view.implicit_default(self.fleet.local_name()).map(Target::Name),
+    async fn resolve(
+        &self,
+        text: Option<&str>,
+        grants: &Grants<'_>,
+    ) -> Result<(Target, Arc<View>), RouteError> {
+        let read = |view: &View| match text.map(str::trim).filter(|text| !text.is_empty()) {
+            Some(text) => view.narrow(view.target(text)?, grants),
+            None => {
+                let usual = match &self.default_executor {
+                    Some(text) => view.target(text),
+                    None => view.implicit_default(self.fleet.local_name()).map(Target::Name),
+                };
+                view.default_within(usual, grants)
+            }
         };
         let view = self.view();
         match read(&view) {

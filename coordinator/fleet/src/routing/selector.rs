@@ -46,6 +46,10 @@ impl Selector {
         Self([term].into())
     }
 
+    pub fn named(names: BTreeSet<String>) -> Self {
+        Self([Term { key: NAME_LABEL.to_owned(), values: names, negated: false }].into())
+    }
+
     /// Narrows it to executors other than those in `names`.
     pub fn except(mut self, names: impl Iterator<Item = String>) -> Self {
         let term = |name| Term { key: NAME_LABEL.to_owned(), values: [name].into(), negated: true };

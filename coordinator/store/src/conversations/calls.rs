@@ -7,7 +7,7 @@ use super::{
     faults::{crash_point, unfenced},
     words,
 };
-use crate::{CallId, ConversationId, Store, StoreError, TurnId, sql::Row};
+use crate::{ApprovalId, CallId, ConversationId, Store, StoreError, TurnId, UserName, sql::Row};
 
 words!(
     /// What remains to be done for a call that has its result.
@@ -33,6 +33,17 @@ pub struct NewCall {
     pub id: CallId,
     pub tool: String,
     pub request: String,
+    pub user: UserName,
+    pub agent: Option<String>,
+    /// What the audit shows of its arguments.
+    pub summary: String,
+}
+
+/// A call's result, and the word for it in the audit.
+#[derive(Clone, Copy, Debug)]
+pub struct Finished<'a> {
+    pub result: &'a str,
+    pub outcome: &'a str,
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +51,7 @@ pub struct StoredCall {
     pub id: CallId,
     pub conversation: Option<ConversationId>,
     pub turn: Option<TurnId>,
+    pub user: UserName,
     pub tool: String,
     pub request: String,
     pub progress: Option<String>,
@@ -50,6 +62,10 @@ pub struct StoredCall {
     /// What a person was asked about it, if anything.
     pub question: Option<String>,
     pub decision: Option<Decision>,
+    /// The question's id.
+    pub approval: Option<ApprovalId>,
+    /// The approval that a rule asked for and got, before anything in `question`.
+    pub rule_approval: Option<ApprovalId>,
     /// How long the question has left.
     pub expires_in: Duration,
     /// Time spent waiting for an executor. A long gap between attempts, when no replica ran, counts little.
@@ -62,7 +78,7 @@ macro_rules! with_columns {
         concat!(
             $before,
             " c.id, c.conversation, c.turn, c.tool, c.request, c.progress, c.executors, c.result,
-              c.cancel_requested, c.owed, c.question, c.decision,
+              c.cancel_requested, c.owed, c.question, c.decision, c.user_name, c.approval, c.rule_approval,
               extract(epoch FROM c.expires_at - now())::float8 AS expires_in,
               c.waited + least(extract(epoch FROM now() - coalesce(c.parked_at, now()))::float8, 10) AS waited,
               extract(epoch FROM now() - c.created_at)::float8 AS age ",
@@ -82,6 +98,7 @@ pub(super) fn call(row: &Row) -> StoredCall {
         id: row.get("id"),
         conversation: row.get("conversation"),
         turn: row.get("turn"),
+        user: UserName::read(row, "user_name"),
         tool: row.get("tool"),
         request: row.get("request"),
         progress: row.get("progress"),
@@ -91,6 +108,8 @@ pub(super) fn call(row: &Row) -> StoredCall {
         owed: row.get("owed"),
         question: row.get("question"),
         decision: row.get("decision"),
+        approval: row.get("approval"),
+        rule_approval: row.get("rule_approval"),
         expires_in: seconds("expires_in"),
         waited: seconds("waited"),
         age: seconds("age"),
@@ -113,16 +132,28 @@ impl Store {
         executors: &[String],
     ) -> Result<StoredCall, StoreError> {
         const SQL: &str = with_columns!(
-            "INSERT INTO calls AS c (id, conversation, tool, request, progress, executors, owner, due_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, now())
+            "INSERT INTO calls AS c (id, conversation, tool, request, progress, executors, owner, due_at,
+                user_name, agent, summary)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, now(), $8, $9, $10)
              ON CONFLICT (id) DO UPDATE SET tool = c.tool RETURNING"
         );
-        let (NewCall { id, tool, request }, me) = (new, self.replica());
+        let (NewCall { id, tool, request, user, agent, summary }, me) = (new, self.replica());
         let row = crash_point(async {
             self.query_one(
                 "record a call",
                 SQL,
-                &[id, &conversation, tool, request, &progress, &executors, &me],
+                &[
+                    id,
+                    &conversation,
+                    tool,
+                    request,
+                    &progress,
+                    &executors,
+                    &me,
+                    &user.as_str(),
+                    agent,
+                    summary,
+                ],
             )
             .await
         });
@@ -178,16 +209,16 @@ impl Store {
     pub async fn finish_call(
         &self,
         id: CallId,
-        result: &str,
+        Finished { result, outcome }: Finished<'_>,
         owed: Option<Owed>,
     ) -> Result<Option<String>, StoreError> {
         const SQL: &str =
-            "UPDATE calls SET result = $2, finished_at = now(), owner = NULL, waiting_for = NULL,
+            "UPDATE calls SET result = $2, outcome = $5, finished_at = now(), owner = NULL, waiting_for = NULL,
                 owed = $3, due_at = now() + make_interval(secs => $4)
             WHERE id = $1 AND result IS NULL";
         let (due_in, owed) = (owed.map(Owed::due_in), owed.map(Owed::as_str));
         let finished = crash_point(async {
-            self.execute("record a call's result", SQL, &[&id, &result, &owed, &due_in]).await
+            self.execute("record a call's result", SQL, &[&id, &result, &owed, &due_in, &outcome]).await
         });
         if finished.await? == 1 {
             return Ok(Some(result.to_owned()));

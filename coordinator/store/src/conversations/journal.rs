@@ -3,7 +3,7 @@
 use tokio_postgres::types::ToSql;
 
 use super::{
-    Lease, NewCall, Owed, TurnStatus,
+    Finished, Lease, NewCall, Owed, TurnStatus,
     faults::{crash_point, unfenced},
 };
 use crate::{CallId, ConversationId, MessageId, Store, StoreError, TurnId, sql::Row};
@@ -39,7 +39,7 @@ pub enum Change<'a> {
     },
     Finish {
         call: CallId,
-        result: &'a str,
+        finished: Finished<'a>,
         owed: Option<Owed>,
     },
     /// Refused if anything arrived since the inbox showed `signal`, so no message joins a turn that has ended.
@@ -78,8 +78,10 @@ macro_rules! fenced {
 const READ: &str = fenced!("read AS (UPDATE messages SET unread = false FROM fence WHERE id = ANY($7))");
 const PLAN: &str = fenced!(
     "planned AS (
-        INSERT INTO calls (id, conversation, turn, tool, request)
-        SELECT id, $1, $4, tool, request FROM fence, unnest($7::uuid[], $8::text[], $9::text[]) c (id, tool, request))"
+        INSERT INTO calls (id, conversation, turn, tool, request, user_name, agent, summary)
+        SELECT id, $1, $4, tool, request, user_name, agent, summary
+        FROM fence, unnest($7::uuid[], $8::text[], $9::text[], $10::text[], $11::text[], $12::text[])
+            c (id, tool, request, user_name, agent, summary))"
 );
 const SAY: &str = fenced!(
     "said AS (
@@ -88,7 +90,7 @@ const SAY: &str = fenced!(
 );
 const FINISH: &str = fenced!(
     "finished AS (
-        UPDATE calls SET result = $8, finished_at = now(), waiting_for = NULL, owed = $9,
+        UPDATE calls SET result = $8, outcome = $11, finished_at = now(), waiting_for = NULL, owed = $9,
             due_at = now() + make_interval(secs => $10)
         FROM fence WHERE id = $7 AND result IS NULL)"
 );
@@ -112,12 +114,15 @@ impl Store {
                 let ids: Vec<_> = calls.iter().map(|call| call.id).collect();
                 let (tools, requests): (Vec<_>, Vec<_>) =
                     calls.iter().map(|call| (&call.tool, &call.request)).unzip();
-                self.write(lease, append, PLAN, &[&ids, &tools, &requests]).await?
+                let (users, agents, summaries): (Vec<_>, Vec<_>, Vec<_>) =
+                    calls.iter().map(|call| (call.user.as_str(), &call.agent, &call.summary)).collect();
+                self.write(lease, append, PLAN, &[&ids, &tools, &requests, &users, &agents, &summaries])
+                    .await?
             }
             Change::Say { id, text } => self.write(lease, append, SAY, &[&id, &text.as_bytes()]).await?,
-            Change::Finish { call, result, owed } => {
+            Change::Finish { call, finished: Finished { result, outcome }, owed } => {
                 let (due_in, owed) = (owed.map(Owed::due_in), owed.map(Owed::as_str));
-                self.write(lease, append, FINISH, &[&call, &result, &owed, &due_in]).await?
+                self.write(lease, append, FINISH, &[&call, &result, &owed, &due_in, &outcome]).await?
             }
             Change::End { signal, status, text, error } => {
                 let (text, error) = (text.map(str::as_bytes), error.map(str::as_bytes));

@@ -9,7 +9,7 @@ use crate::{ConversationId, MessageId, Store, StoreError, TurnId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lease {
     pub conversation: ConversationId,
-    pub(super) epoch: i64,
+    pub(crate) epoch: i64,
 }
 
 #[derive(Clone, Debug)]

@@ -13,8 +13,8 @@ mod retention;
 mod tests;
 mod turns;
 
-pub use approvals::{Decision, StoredApproval};
-pub use calls::{NewCall, Owed, StoredCall};
+pub use approvals::{Decision, NewApproval, StoredApproval};
+pub use calls::{Finished, NewCall, Owed, StoredCall};
 pub use children::NewChild;
 pub use inbox::{Inbox, NewMessage, OpenTurn, Posted, Role, StoredMessage};
 pub use journal::{Append, Change, StoredEntry};
@@ -78,4 +78,4 @@ macro_rules! words {
         }
     };
 }
-use words;
+pub(crate) use words;

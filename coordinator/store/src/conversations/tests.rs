@@ -39,7 +39,22 @@ async fn append(
 }
 
 fn new_call() -> NewCall {
-    NewCall { id: CallId::new(), tool: "run_command".into(), request: "{}".into() }
+    NewCall {
+        id: CallId::new(),
+        tool: "run_command".into(),
+        request: "{}".into(),
+        user: Default::default(),
+        agent: None,
+        summary: String::new(),
+    }
+}
+
+fn finished(result: &str) -> Finished<'_> {
+    Finished { result, outcome: "ok" }
+}
+
+fn approval(call: CallId, subject: &str, lifetime: Duration) -> NewApproval<'_> {
+    NewApproval { id: call.uuid().into(), call, subject, question: "?", lifetime }
 }
 
 #[tokio::test]
@@ -137,8 +152,8 @@ async fn the_first_progress_and_the_first_result_win() {
     assert!(store.claim_calls(&[new.id], 10).await.unwrap().is_empty());
     assert_eq!(store.claim_calls(&[], 10).await.unwrap().len(), 1);
 
-    store.finish_call(new.id, "first", None).await.unwrap();
-    assert_eq!(store.finish_call(new.id, "second", None).await.unwrap().as_deref(), Some("first"));
+    store.finish_call(new.id, finished("first"), None).await.unwrap();
+    assert_eq!(store.finish_call(new.id, finished("second"), None).await.unwrap().as_deref(), Some("first"));
     assert!(store.claim_calls(&[], 10).await.unwrap().is_empty());
 }
 
@@ -148,26 +163,36 @@ async fn a_standing_approval_covers_the_same_call_in_the_same_conversation_only(
     let (here, elsewhere) = (conversation(&db.store).await, conversation(&db.store).await);
     let ask = async |conversation, subject| {
         let call = db.store.open_call(&new_call(), Some(conversation), None, &[]).await.unwrap();
-        db.store.ask_approval(call.id, subject, "?", HOUR).await.unwrap()
+        db.store.ask_approval(approval(call.id, subject, HOUR)).await.unwrap()
     };
     let first = ask(here, "docker ps").await.id;
-    db.store.decide_approval(first, Decision::Conversation).await.unwrap();
-    let again = db.store.decide_approval(first, Decision::Denied).await.unwrap().unwrap();
+    db.store.decide_approval(first.uuid().into(), Decision::Conversation, &Default::default()).await.unwrap();
+    let again = db
+        .store
+        .decide_approval(first.uuid().into(), Decision::Denied, &Default::default())
+        .await
+        .unwrap()
+        .unwrap();
     assert_eq!(again.decision, Some(Decision::Conversation));
 
     assert_eq!(ask(here, "docker ps").await.decision, Some(Decision::Once));
     assert_eq!(ask(here, "docker rm").await.decision, None);
     assert_eq!(ask(elsewhere, "docker ps").await.decision, None);
-    assert_eq!(db.store.pending_approvals(None, None, 10).await.unwrap().len(), 2);
+    assert_eq!(db.store.pending_approvals(None, None, None, 10).await.unwrap().len(), 2);
 }
 
 #[tokio::test]
 async fn an_approval_past_its_time_cannot_be_granted() {
     let db = TestDb::new().await;
     let id = db.store.open_call(&new_call(), None, None, &[]).await.unwrap().id;
-    db.store.ask_approval(id, "docker ps", "?", Duration::ZERO).await.unwrap();
+    db.store.ask_approval(approval(id, "docker ps", Duration::ZERO)).await.unwrap();
     assert_eq!(
-        db.store.decide_approval(id, Decision::Once).await.unwrap().unwrap().decision,
+        db.store
+            .decide_approval(id.uuid().into(), Decision::Once, &Default::default())
+            .await
+            .unwrap()
+            .unwrap()
+            .decision,
         Some(Decision::Expired)
     );
 }
@@ -180,7 +205,7 @@ async fn retention_keeps_whatever_has_work_left() {
     for call in [&done, &running] {
         db.store.open_call(call, None, None, &[]).await.unwrap();
     }
-    db.store.finish_call(done.id, "{}", None).await.unwrap();
+    db.store.finish_call(done.id, finished("{}"), None).await.unwrap();
     assert_eq!(
         db.store.expire_conversations(HOUR).await.unwrap() + db.store.expire_calls(HOUR).await.unwrap(),
         0

@@ -52,7 +52,8 @@ impl Store {
         result: &str,
     ) -> Result<(), StoreError> {
         const SQL: &str =
-            "UPDATE calls SET result = $3, finished_at = now(), waiting_for = NULL, owed = 'stop', due_at = now()
+            "UPDATE calls SET result = $3, outcome = 'unknown', finished_at = now(), waiting_for = NULL,
+                owed = 'stop', due_at = now()
             WHERE conversation = $1 AND turn = $2 AND result IS NULL";
         self.execute("abandon a turn's calls", SQL, &[&conversation, &turn, &result]).await.map(drop)
     }

@@ -62,6 +62,7 @@ impl Sender {
             id: derived_id(&[call.id.uuid().as_bytes(), info.path.as_bytes(), info.version.as_bytes()])
                 .into(),
             conversation: call.scope.workspace(),
+            user: call.scope.user.name.clone(),
             name: name.into(),
             media_type: mime_guess::from_path(name).first_or_octet_stream().to_string(),
             caption: caption.map(str::to_owned),

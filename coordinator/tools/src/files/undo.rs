@@ -28,6 +28,8 @@ pub struct Undone {
 pub enum UndoError {
     #[error("on executor {executor:?}: {}", .status.message())]
     Executor { executor: String, status: Status },
+    #[error("the turn worked on executor {0:?}, which is no longer granted, so nothing was undone")]
+    NotGranted(String),
     #[error(transparent)]
     Fleet(#[from] FleetError),
     #[error(transparent)]
@@ -37,9 +39,12 @@ pub enum UndoError {
 impl Executors {
     /// Reverts a turn that has ended, wherever it worked. A conflict on any executor stops it on all.
     /// A repeat finishes what is left.
-    pub async fn undo(&self, turn: TurnId, dry_run: bool) -> Result<Vec<Undone>, UndoError> {
+    pub async fn undo(&self, scope: &Scope, turn: TurnId, dry_run: bool) -> Result<Vec<Undone>, UndoError> {
         let (mut plans, mut missing) = (Vec::new(), None);
         for executor in self.changed_by(turn).await? {
+            if !self.router.permits(&executor, &scope.executor_grants()) {
+                return Err(UndoError::NotGranted(executor));
+            }
             match self.undo_on(executor, turn, true).await {
                 Ok(plan) => plans.push(plan),
                 // The source of a transfer has no snapshot, nor has an executor that refused the call.

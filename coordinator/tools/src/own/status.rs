@@ -23,12 +23,15 @@ impl Tool for SelfStatus {
 
     async fn call(&self, call: &Call, _: Args) -> Result<Output, ToolError> {
         let (agent, roster) = (call.agent(), self.0.fleet().roster());
+        let grants = call.scope.executor_grants();
+        let members: Vec<_> =
+            roster.values().filter(|member| self.0.router.permits(&member.name, &grants)).collect();
         let status = json!({
             "version": env!("CARGO_PKG_VERSION"),
             "uptime_seconds": agent.uptime().as_secs(),
             "replicas": self.0.store.live_replicas().await?.len(),
             "active_turns": agent.active_turns(),
-            "executors": {"online": roster.values().filter(|member| member.online).count(), "enrolled": roster.len()},
+            "executors": {"online": members.iter().filter(|member| member.online).count(), "enrolled": members.len()},
         });
         Ok(Output::new(status.to_string(), status))
     }

@@ -99,7 +99,7 @@ impl Handler for Remote {
                 Some(_) => Some(self.secrets.mask().await?),
                 None => None,
             };
-            let secrets = self.secrets.named_in(&arguments, call.progress().is_some()).await?;
+            let secrets = self.secrets.named_in(&arguments, call).await?;
             let (spec, executors) = (self.descriptor.spec, &self.executors);
             let run =
                 Run { call, spec, executors, arguments: &arguments, secrets, mask: mask.as_ref(), abroad };

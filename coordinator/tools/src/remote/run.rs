@@ -77,12 +77,15 @@ impl Run<'_> {
             self.arguments.get("process_id").and_then(Value::as_str).and_then(|id| id.trim().parse().ok());
         let Some(id) = id else { return Ok(None) };
         let started = self.executors.store.call(id).await?;
-        Ok(started.filter(|call| call.executors.len() == 1).and_then(|mut call| call.executors.pop()))
+        Ok(started
+            .filter(|call| call.user == self.call.scope.user.name && call.executors.len() == 1)
+            .and_then(|mut call| call.executors.pop()))
     }
 
     /// No slot is reserved, since two fan-outs that each held some could wait for each other.
     async fn fan_out(&self, target: Option<String>) -> Result<Plan, ToolError> {
-        let matching = self.executors.router.matching(target.as_deref()).await;
+        let matching =
+            self.executors.router.matching(target.as_deref(), &self.call.scope.executor_grants()).await;
         let matching = matching.map_err(|error| self.executors.unplaced(self.call, error))?;
         let members = matching.iter().map(async |member| {
             let reached = match member.online {
