@@ -7,9 +7,9 @@ use futures_util::{
     stream::{self, BoxStream},
 };
 use longarm_proto::{
-    AcknowledgeReply, AcknowledgeRequest, Busy, CancelReply, CancelRequest, HelloReply, HelloRequest, Load,
-    OutcomeUnknown, RunEvent, RunRequest, WatchEvent, WatchRequest, executor_server::Executor,
-    run_event::Event, watch_event,
+    AcknowledgeReply, AcknowledgeRequest, Busy, CancelReply, CancelRequest, HelloReply, HelloRequest,
+    JudgeReply, Load, OutcomeUnknown, RunEvent, RunRequest, WatchEvent, WatchRequest,
+    executor_server::Executor, run_event::Event, watch_event,
 };
 use tokio::sync::watch;
 use tonic::{Request, Response, Status};
@@ -84,6 +84,11 @@ impl Executor for Service {
             Dispatched::Keyed(Admission::Known(call)) => calls::events(call, mode, offset).boxed(),
         };
         Ok(Response::new(events.map_ok(|event| RunEvent { event: Some(event) }).boxed()))
+    }
+
+    async fn judge(&self, request: Request<RunRequest>) -> Result<Response<JudgeReply>, Status> {
+        let (dispatcher, request) = (Arc::clone(&self.0), Arc::new(request.into_inner()));
+        Ok(Response::new(blocking(move || Ok(dispatcher.judge(&request))).await?))
     }
 
     async fn cancel(&self, request: Request<CancelRequest>) -> Result<Response<CancelReply>, Status> {

@@ -5,7 +5,7 @@ mod command;
 use std::{io, path::Path, sync::Arc};
 
 use futures_util::{FutureExt, future::BoxFuture};
-use longarm_proto::{CallContext, CallResult, NeedsApproval, RunRequest};
+use longarm_proto::{CallContext, CallResult, JudgeReply, NeedsApproval, RunRequest};
 use longarm_toolspec::{Effect, Spec, ToolArgs, executor_tools, processes};
 
 use crate::{
@@ -76,6 +76,20 @@ impl Dispatcher {
         let unknown = || format!("This executor has no tool {:?}. It may need an upgrade.", request.tool);
         let plan = spec.ok_or_else(unknown).and_then(|spec| self.plan_keyed(spec, ticket, request));
         Ok(plan.unwrap_or_else(|text| Plan::Work(refusal(text))))
+    }
+
+    /// Plans a command, and drops the plan. Blocks.
+    pub fn judge(self: &Arc<Self>, request: &Arc<RunRequest>) -> JudgeReply {
+        let spec = executor_tools().map(|tool| &tool.spec).find(|spec| spec.name == request.tool);
+        let spec = spec.filter(|spec| processes::starts_command(spec.name));
+        let spec = spec.ok_or_else(|| format!("{:?} is not a tool that starts a command.", request.tool));
+        match spec.and_then(|spec| self.check_enabled(spec).and_then(|()| self.plan_command(spec, request))) {
+            Ok(Plan::Done(Dispatched::NeedsApproval(question))) => {
+                JudgeReply { needs_approval: Some(question), ..JudgeReply::default() }
+            }
+            Ok(_) => JudgeReply::default(),
+            Err(refusal) => JudgeReply { refusal, ..JudgeReply::default() },
+        }
     }
 
     fn plan_read(&self, spec: &Spec, context: &CallContext) -> Result<Plan, String> {

@@ -116,6 +116,10 @@ impl Executor for StandIn {
         }))
     }
 
+    async fn judge(&self, _: Request<RunRequest>) -> Result<Response<longarm_proto::JudgeReply>, Status> {
+        Err(Status::unimplemented("a stand-in has no policy"))
+    }
+
     /// The tool's name is the number of chunks to print.
     async fn run(&self, request: Request<RunRequest>) -> Result<Response<Self::RunStream>, Status> {
         let request = request.into_inner();
