@@ -21,6 +21,8 @@ use crate::{
 
 /// The longest message that a conversation accepts.
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
+/// Announcements cost no model call, so more of them may wait than `cognition.max_unread_messages`.
+const ANNOUNCED_PER_UNREAD: u32 = 10;
 const MAX_SETTINGS_BYTES: usize = 128 << 10;
 
 #[derive(Clone)]
@@ -134,7 +136,7 @@ impl Agent {
         settings: &Settings,
     ) -> Result<(), AgentError> {
         let Scope { persona, user, .. } = self.0.scope(id, None, settings.clone()).await?;
-        if settings.folder.is_some() && !user.is_owner() {
+        if settings.folder.is_some() && settings.parent.is_none() && !user.is_owner() {
             let why = "only an owner may name a folder\n  Name a `project`, whose folder an owner has set.";
             return Err(AgentError::Forbidden(why.into()));
         }
@@ -221,9 +223,22 @@ impl Agent {
         self.deliver(NewMessage { id, conversation, role: Role::System, text, command: false }).await
     }
 
+    /// Says something in a conversation as the assistant, with no model. A repeat with the same id is dropped.
+    pub async fn announce(
+        &self,
+        conversation: ConversationId,
+        id: MessageId,
+        text: &str,
+    ) -> Result<(), AgentError> {
+        self.deliver(NewMessage { id, conversation, role: Role::Assistant, text, command: true })
+            .await
+            .map(drop)
+    }
+
     async fn deliver(&self, message: NewMessage<'_>) -> Result<TurnId, AgentError> {
         let limit = self.0.config.cognition.max_unread_messages;
-        match self.0.store.post_message(message, limit.get()).await? {
+        let factor = if message.role == Role::Assistant { ANNOUNCED_PER_UNREAD } else { 1 };
+        match self.0.store.post_message(message, limit.get().saturating_mul(factor)).await? {
             Posted::For(turn) => {
                 self.0.store.signal(TURN_DUE, message.conversation.to_string());
                 Ok(turn)

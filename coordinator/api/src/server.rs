@@ -26,6 +26,7 @@ pub struct Parts {
     pub executors: Executors,
     pub fleet: Fleet,
     pub router: Router,
+    pub schedules: longarm_tools::Schedules,
     pub store: Store,
     pub vault: Vault,
     pub models: Models,

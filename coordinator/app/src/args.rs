@@ -47,6 +47,9 @@ pub enum Command {
     Projects(commands::definitions::Args),
     /// List and decide the calls that wait for approval
     Approvals(commands::approvals::Args),
+    /// Preview a schedule, and look after automations and reminders
+    #[command(alias = "automations")]
+    Schedule(commands::schedule::Args),
     /// Store values that commands can use without the model seeing them
     Secrets(commands::secrets::Args),
     /// List, add and remove users, and set their roles and grants

@@ -12,6 +12,7 @@ use longarm_config::{OrFalse, Secret, Source};
 use longarm_executor::ExecutorConfig;
 use longarm_fleet::{FleetConfig, PoolsConfig};
 use longarm_models::ModelsConfig;
+use longarm_schedule::{HeartbeatConfig, SchedulesConfig, WakeConfig};
 use longarm_store::DatabaseSettings;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -54,6 +55,12 @@ pub struct Config {
     pub approvals: Vec<ApprovalRule>,
     /// Caps on tokens and money.
     pub caps: CapsConfig,
+    /// Limits on automations and reminders.
+    pub schedules: SchedulesConfig,
+    /// A regular look at `HEARTBEAT.md`.
+    pub heartbeat: HeartbeatConfig,
+    /// Sessions in which the agent works unprompted.
+    pub wake: WakeConfig,
     /// How long records are kept.
     pub retention: RetentionConfig,
     /// Invites, certificates and links.
@@ -105,7 +112,7 @@ impl Config {
         })
     }
 
-    fn timezone(&self) -> Result<TimeZone> {
+    pub fn timezone(&self) -> Result<TimeZone> {
         let Some(name) = &self.timezone else { return Ok(TimeZone::system()) };
         TimeZone::get(name).map_err(|_| {
             let fix = match jiff::tz::db().available().nth(1) {

@@ -98,6 +98,14 @@ id!(
     TokenId
 );
 id!(
+    /// An automation or a reminder.
+    AutomationId
+);
+id!(
+    /// One run of an automation.
+    RunId
+);
+id!(
     /// One coordinator process. A restart has a new one.
     ReplicaId
 );

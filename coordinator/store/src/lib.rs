@@ -2,6 +2,7 @@
 //!
 //! [`Store`] is the one handle. Each subject adds its methods to it in a module of its own.
 
+mod automations;
 mod connect;
 mod conversations;
 mod definitions;
@@ -26,6 +27,7 @@ mod vault;
 mod workspace_upkeep;
 mod workspaces;
 
+pub use automations::*;
 pub use connect::DatabaseUrl;
 pub use conversations::*;
 pub use definitions::Definition;
@@ -34,7 +36,8 @@ pub use error::StoreError;
 pub use executors::{ExecutorRecord, FleetRecords, LinkId, ReplicaAddresses};
 pub use files::{NewFile, SentFile};
 pub use ids::{
-    ApprovalId, CallId, ConversationId, FileId, MessageId, ReplicaId, TokenId, TurnId, derived_id,
+    ApprovalId, AutomationId, CallId, ConversationId, FileId, MessageId, ReplicaId, RunId, TokenId, TurnId,
+    derived_id,
 };
 pub use people::*;
 pub use replicas::{Membership, Replica};

@@ -17,6 +17,7 @@ const MIGRATIONS: &[(i32, &str)] = &[
     (6, include_str!("../migrations/0006_subagents.sql")),
     (7, include_str!("../migrations/0007_definitions.sql")),
     (8, include_str!("../migrations/0008_people.sql")),
+    (9, include_str!("../migrations/0009_automations.sql")),
     // The next one goes here.
 ];
 

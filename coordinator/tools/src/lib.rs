@@ -1,6 +1,7 @@
 //! The catalogue: every tool that the agent can call.
 
 mod agents;
+mod automations;
 mod executors;
 mod files;
 mod fleet_events;
@@ -12,6 +13,7 @@ mod secrets;
 mod subagents;
 mod todo;
 
+pub use automations::{Listed, ScheduleParts, Schedules};
 pub use executors::{Executors, Reached};
 pub use files::{Download, Piece, RemoteFile, UndoError, Undone, size};
 pub use fleet_events::relay_fleet_events;

@@ -4,6 +4,7 @@ mod approvals;
 mod grants;
 mod money;
 mod privacy;
+mod schedules;
 mod users;
 
 use longarm_tests::prelude::*;

@@ -62,6 +62,11 @@ impl Approval {
         Ok(Self { call, conversation, user, tool, arguments, ask, expires_at })
     }
 
+    /// What a standing approval of this call on these executors is stored as.
+    pub fn subject(tool: &str, arguments: &Arguments, executors: &[String]) -> String {
+        subject(tool, arguments, &Ask { executors: executors.into(), ..Ask::default() })
+    }
+
     pub fn id(&self) -> ApprovalId {
         id(self.call, self.ask.by_rule)
     }
@@ -85,10 +90,7 @@ impl Agent {
         Ok(self.pending(Some(call.uuid()), None, None).await?.pop())
     }
 
-    pub(super) async fn approvals_in(
-        &self,
-        conversation: ConversationId,
-    ) -> Result<Vec<Approval>, AgentError> {
+    pub async fn approvals_in(&self, conversation: ConversationId) -> Result<Vec<Approval>, AgentError> {
         self.pending(None, Some(conversation), None).await
     }
 

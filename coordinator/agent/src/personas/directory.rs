@@ -98,6 +98,15 @@ impl Agent {
         Ok(self.0.scope(conversation, None, self.settings(conversation).await?).await?)
     }
 
+    /// The scope that a conversation would have with these settings, whether or not it exists.
+    pub async fn scope_of(
+        &self,
+        conversation: ConversationId,
+        settings: Settings,
+    ) -> Result<Scope, AgentError> {
+        Ok(self.0.scope(conversation, None, settings).await?)
+    }
+
     /// Fails if the configuration's own definitions have a mistake.
     pub async fn check_definitions(&self) -> Result<(), AgentError> {
         let configured = &self.0.config.definitions;

@@ -95,6 +95,9 @@ impl<'a> History<'a> {
             _ if !shown => return,
             Entry::Message { id, .. } if self.heard.contains(id) => return,
             Entry::Message { role: Role::System, text, .. } => news(text),
+            Entry::Message { role: Role::Assistant, text, .. } => {
+                news(&format!("Sent to the user on a schedule:\n{text}"))
+            }
             Entry::Message { text, .. } => Message::user(text),
             Entry::Reply(reply) => Message::Assistant(reply.clone()),
             Entry::CallStarted { call, index: Some(index), .. } => {

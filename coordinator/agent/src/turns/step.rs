@@ -1,7 +1,7 @@
 //! What a conversation does next: a pure function of its journal and inbox, so that resuming and running
 //! are the same code.
 
-use longarm_store::{OpenTurn, TurnId, TurnStatus};
+use longarm_store::{OpenTurn, Role, TurnId, TurnStatus};
 
 use super::{
     Entry, Steer, command_in, gate,
@@ -138,6 +138,10 @@ fn command_step(journal: &Journal, turn: TurnId) -> Step {
         Entry::Compacted(_) => Some(Step::End(Ending::done("The conversation was compacted.".into()))),
         Entry::NotCompacted(why) => Some(Step::End(Ending::failed(why.clone()))),
         Entry::CallFinished { output, .. } => Some(Step::End(Ending::done(output.text.clone()))),
+        // An announcement is its own reply.
+        Entry::Message { role: Role::Assistant, .. } => {
+            Some(Step::End(Ending { status: TurnStatus::Done, text: None, error: None }))
+        }
         Entry::Message { text, .. } => command_in(text).map(Step::Command),
         _ => None,
     });

@@ -1,6 +1,7 @@
 //! Every route, one module for each subject.
 
 mod approvals;
+mod automations;
 mod calls;
 mod conversations;
 mod definitions;
@@ -79,6 +80,8 @@ pub(crate) fn router(api: &Api) -> Router {
         .route("/v1/workspace/checksum", get(workspace::checksum))
         .route("/v1/workspace/upload", get(workspace::upload_state))
         .route("/v1/workspace/entries", get(workspace::entries))
+        .merge(automations::reading())
+        .merge(automations::changing().route_layer(audited()))
         .merge(definitions::reading());
 
     let private = everyone
@@ -90,6 +93,7 @@ pub(crate) fn router(api: &Api) -> Router {
     Router::new()
         .route("/healthz", get(health::live))
         .route("/readyz", get(health::ready))
+        .route("/hooks/{id}", post(automations::hook))
         // The mutual TLS inside the WebSocket is its own proof.
         .route(longarm_fleet::WEBSOCKET_PATH, get(executors::link))
         .method_not_allowed_fallback(wrong_method)

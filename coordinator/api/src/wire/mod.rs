@@ -1,5 +1,6 @@
 //! The bodies of the API's requests and replies, shared by the server and the CLI.
 
+mod automations;
 mod calls;
 mod conversations;
 mod exec;
@@ -7,6 +8,7 @@ mod executors;
 mod files;
 mod people;
 
+pub use automations::*;
 pub use calls::*;
 pub use conversations::*;
 pub use exec::*;

@@ -39,11 +39,8 @@ impl View {
                 self.print(rest)?;
                 self.clear()?;
             }
-            Event::Said { text, .. } => {
-                self.clear()?;
-                self.print(Print::More(text))?;
-                self.clear()?;
-            }
+            Event::Message { role, text, .. } if role == "assistant" => self.say(text)?,
+            Event::Said { text, .. } => self.say(text)?,
             Event::Step { step, .. } if step == "compacted" => {
                 self.clear()?;
                 terminal::aside("(the conversation was compacted)");
@@ -74,6 +71,12 @@ impl View {
             _ => {}
         }
         Ok(())
+    }
+
+    fn say(&mut self, text: &str) -> Result<()> {
+        self.clear()?;
+        self.print(Print::More(text))?;
+        self.clear()
     }
 
     /// Leaves the cursor at the start of an empty line.

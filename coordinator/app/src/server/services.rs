@@ -9,7 +9,7 @@ use longarm_config::Secret;
 use longarm_fleet::{Fleet, Listen, Router};
 use longarm_models::Models;
 use longarm_store::{Membership, SecretKey, Store};
-use longarm_tools::{Executors, Secrets};
+use longarm_tools::{Executors, ScheduleParts, Schedules, Secrets};
 use tokio::net::TcpListener;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
@@ -78,6 +78,7 @@ pub struct Services {
     stop_api: CancellationToken,
     api: AbortOnDropHandle<()>,
     relay: AbortOnDropHandle<()>,
+    scheduler: AbortOnDropHandle<()>,
 }
 
 impl Services {
@@ -109,6 +110,15 @@ impl Services {
         let obstacle = Arc::new(move || check_config(&folder).err().map(|error| format!("{error:#}")));
         let restart = longarm_tools::Restart { obstacle, requested: restart.clone() };
         let mut registry = longarm_tools::catalogue(&executors, &secrets, &restart);
+        let schedules = Schedules::new(ScheduleParts {
+            executors: executors.clone(),
+            secrets: secrets.clone(),
+            config: config.schedules.clone(),
+            heartbeat: config.heartbeat.clone(),
+            wake: config.wake.clone(),
+            zone: config.timezone()?,
+        });
+        schedules.register(&mut registry);
         registry.configure(&config.tools)?;
         let local = match config.local_executor() {
             Some(settings) => Some(Local::start(home, settings, &fleet).await?),
@@ -117,6 +127,7 @@ impl Services {
         let agent = Agent::start(config.agent()?, store.clone(), models.clone(), registry);
         agent.check_definitions().await?;
         agent.check_rules()?;
+        let scheduler = AbortOnDropHandle::new(tokio::spawn(schedules.start(agent.clone()).await?));
         let relay =
             tokio::spawn(longarm_tools::relay_fleet_events(executors.clone(), agent.clone(), secrets));
 
@@ -126,6 +137,7 @@ impl Services {
             executors,
             fleet: fleet.clone(),
             router,
+            schedules,
             store,
             vault,
             models,
@@ -144,6 +156,7 @@ impl Services {
             stop_api,
             api,
             relay,
+            scheduler,
         })
     }
 
@@ -152,6 +165,7 @@ impl Services {
         let (part, ending) = tokio::select! {
             ending = &mut self.api => ("HTTP server", ending),
             ending = &mut self.relay => ("relay of executors' events", ending),
+            ending = &mut self.scheduler => ("scheduler", ending),
         };
         anyhow!(
             "the {part} ended unexpectedly{}",
@@ -162,6 +176,7 @@ impl Services {
     /// Turns go first, while their executors are still linked. Slow HTTP clients hold up nothing else.
     pub async fn stop(self) {
         self.stop_api.cancel();
+        self.scheduler.abort();
         self.agent.stop().await;
         self.relay.abort();
         if let Some(local) = self.local {

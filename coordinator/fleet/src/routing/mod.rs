@@ -185,6 +185,16 @@ impl Router {
         self.routing.view().target(entry).map(drop)
     }
 
+    /// Whether `target`, or else the default, stands for executors that are enrolled and that are all away.
+    pub async fn is_asleep(&self, target: Option<&str>, grants: &Grants<'_>) -> bool {
+        let Ok((target, view)) = self.routing.resolve(target, grants).await else { return false };
+        let enrolled = match &target {
+            Target::Name(name) => view.executors.contains_key(name),
+            Target::Selector(selector) => view.matching(selector).next().is_some(),
+        };
+        enrolled && !view.reaches(&target)
+    }
+
     /// How long an executor that a selector chose may be offline before it is given up.
     pub fn failover_after(&self) -> Duration {
         config::seconds(self.routing.config.failover_after)

@@ -45,8 +45,8 @@ pub struct NewApproval<'a> {
 }
 
 impl Store {
-    /// Asks about a call, or approves it if its conversation has a standing approval of `subject`.
-    /// A repeat keeps the first question, and turns one that is past its time into `Expired`. It changes
+    /// Asks about a call, or approves it if its conversation or automation has a standing approval of
+    /// `subject`. A repeat keeps the first question, and turns one that is past its time into `Expired`. It changes
     /// nothing while the call has another question, or once this one was passed.
     pub async fn ask_approval(&self, new: NewApproval<'_>) -> Result<StoredCall, StoreError> {
         const SQL: &str = with_columns!(
@@ -61,7 +61,9 @@ impl Store {
                 decision = CASE
                     WHEN decision IS NOT NULL THEN decision
                     WHEN expires_at <= now() THEN 'expired'
-                    WHEN EXISTS (SELECT FROM standing) THEN 'once' END
+                    WHEN EXISTS (SELECT FROM standing) OR EXISTS (
+                        SELECT FROM automation_runs r JOIN automations a ON a.id = r.automation
+                        WHERE r.id = c.conversation AND $2 = ANY(a.approvals)) THEN 'once' END
              WHERE id = $1 AND coalesce(approval, $5) = $5 AND rule_approval IS DISTINCT FROM $5 RETURNING"
         );
         const REST: &str = "UPDATE calls SET owner = NULL, due_at = expires_at

@@ -69,15 +69,18 @@ fn message(row: &Row) -> StoredMessage {
 
 impl Store {
     /// Stores a message and makes its conversation due. A repeat names the same turn.
+    ///
+    /// One from the assistant is the reply of a turn of its own, and so has that turn's id. Such turns never come
+    /// between a question and its answer, and their messages are counted apart.
     pub async fn post_message(&self, new: NewMessage<'_>, max_unread: u32) -> Result<Posted, StoreError> {
         // The row lock orders this against the end of a turn, which is refused once the signal has moved.
         const WAKE: &str = "UPDATE conversations
             SET signal = signal + 1, due_at = least(due_at, now()), active_at = now() WHERE id = $1";
         // A question is the message that has its call's id.
         const LOOK: &str = "SELECT m.turn AS earlier, m.text = $3 AS same,
-                (SELECT count(*) FROM messages WHERE conversation = $1 AND unread) AS unread,
+                (SELECT count(*) FROM messages WHERE conversation = $1 AND unread AND (role = 'assistant') = $4) AS unread,
                 (SELECT CASE WHEN NOT command AND NOT cancel_requested THEN id END FROM turns t
-                 WHERE conversation = $1 AND ended_at IS NULL
+                 WHERE conversation = $1 AND ended_at IS NULL AND NOT EXISTS (SELECT FROM messages WHERE id = t.id)
                  ORDER BY NOT cancel_requested AND EXISTS (
                      SELECT FROM calls c JOIN messages question USING (id)
                      WHERE c.conversation = $1 AND c.turn = t.id AND c.result IS NULL) DESC, ordinal DESC
@@ -89,21 +92,29 @@ impl Store {
             INSERT INTO messages (id, conversation, turn, role, text, unread) VALUES ($2, $1, $3, $4, $5, true)";
 
         let NewMessage { id, conversation, role, text, command } = new;
+        let announced = role == Role::Assistant;
         let tx = self.begin("store a message").await?;
         if tx.execute(WAKE, &[&conversation]).await? == 0 {
             return Ok(Posted::NoConversation);
         }
-        let found = tx.query_one(LOOK, &[&conversation, &id, &text.as_bytes()]).await?;
+        let found = tx.query_one(LOOK, &[&conversation, &id, &text.as_bytes(), &announced]).await?;
         if let Some(turn) = found.get("earlier") {
             return Ok(if found.get("same") { Posted::For(turn) } else { Posted::Conflict });
         }
         if found.get::<_, i64>("unread") >= i64::from(max_unread) {
             return Ok(Posted::TooManyUnread);
         }
-        let turn = found.get::<_, Option<TurnId>>("open").filter(|_| !command).unwrap_or_else(TurnId::new);
+        let open = found.get::<_, Option<TurnId>>("open").filter(|_| !command);
+        let turn = if announced { id.uuid().into() } else { open.unwrap_or_else(TurnId::new) };
         tx.execute(INSERT, &[&conversation, &id, &turn, &role.as_str(), &text.as_bytes(), &command]).await?;
         crash_point(tx.commit()).await?;
         Ok(Posted::For(turn))
+    }
+
+    /// The turn that a message was stored for, if it was.
+    pub async fn turn_of_message(&self, id: MessageId) -> Result<Option<TurnId>, StoreError> {
+        const SQL: &str = "SELECT turn FROM messages WHERE id = $1";
+        Ok(self.query_opt("find a message", SQL, &[&id]).await?.map(|row| row.get(0)))
     }
 
     pub async fn inbox(&self, conversation: ConversationId) -> Result<Inbox, StoreError> {

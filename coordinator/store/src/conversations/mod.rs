@@ -42,7 +42,7 @@ impl Store {
 }
 
 /// Reads a `bytea` column that holds text.
-fn text(row: &Row, column: &str) -> Option<String> {
+pub(crate) fn text(row: &Row, column: &str) -> Option<String> {
     row.get::<_, Option<&[u8]>>(column).map(|bytes| String::from_utf8_lossy(bytes).into_owned())
 }
 

@@ -10,6 +10,7 @@ use longarm_agent::{Briefer, Call, Registry, Scope, Section, Settings, ToolError
 use longarm_store::StoreError;
 use longarm_toolspec::ToolArgs;
 
+pub(crate) use self::workspace_files::read as read_workspace_file;
 use crate::{Executors, Secrets};
 
 pub(crate) fn register(registry: &mut Registry, executors: &Executors, secrets: &Secrets) {

@@ -47,7 +47,7 @@ impl Briefer for WorkspaceFiles {
 }
 
 /// `None` if it cannot be told whether the file is there.
-async fn read(link: &Link, scope: &Scope, name: &str) -> Option<Section> {
+pub(crate) async fn read(link: &Link, scope: &Scope, name: &str) -> Option<Section> {
     let mut download = match RemoteFile::new(link, scope, name).download(0, "").await {
         Ok(download) => download,
         Err(status) => return (status.code() == Code::NotFound).then(|| Section::new(name, "")),
