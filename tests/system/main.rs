@@ -10,6 +10,7 @@ mod faults;
 mod files;
 mod full_disk;
 mod job_checks;
+mod interrupted_start;
 mod lifecycle;
 mod main_job;
 mod people;

@@ -3,6 +3,9 @@
 use std::{os::unix::process::CommandExt, process::ExitCode, time::Duration};
 
 use anyhow::{Result, anyhow, bail};
+use longarm_agent::AgentError;
+use longarm_fleet::{FleetError, RouteError};
+use longarm_store::StoreError;
 use tokio::{
     signal::unix::{SignalKind, signal},
     time::{sleep, timeout},
@@ -19,6 +22,7 @@ use crate::config::Config;
 
 /// Stopping in good order is a courtesy to peers and clients: nothing is lost without it.
 const STOP_LIMIT: Duration = Duration::from_secs(10);
+const START_AGAIN: Duration = Duration::from_millis(500);
 const HOUSEKEEPING: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
@@ -93,9 +97,20 @@ async fn serve(started: Started, stop: &CancellationToken, restart: &Cancellatio
     let database = Database::start(&home, &config).await?;
     let served = async {
         let start = async {
-            Services::start(&home, &config, inputs, database.connect(&config.database).await?, restart).await
+            let store = database.connect(&config.database).await?;
+            match Services::start(&home, &config, inputs, store, restart).await {
+                // A new process image is the one sure way to be rid of half-started parts.
+                Err(error) if is_outage(&error) => {
+                    tracing::warn!("starting again: {error:#}");
+                    sleep(START_AGAIN).await;
+                    restart.cancel();
+                    Ok(None)
+                }
+                started => started.map(Some),
+            }
         };
-        let Some(mut services) = stop.run_until_cancelled(start).await.transpose()? else { return Ok(()) };
+        let started = stop.run_until_cancelled(start).await.transpose()?;
+        let Some(mut services) = started.flatten() else { return Ok(()) };
         let record = Record {
             url: listen::local_url(services.http),
             executors: services.executors.to_string(),
@@ -123,6 +138,17 @@ async fn serve(started: Started, stop: &CancellationToken, restart: &Cancellatio
     let served = served.await;
     let stopped = database.stop().await;
     served.and(stopped)
+}
+
+/// Whether the database went away under a start.
+fn is_outage(error: &anyhow::Error) -> bool {
+    let cause = match (error.downcast_ref(), error.downcast_ref(), error.downcast_ref()) {
+        (Some(FleetError::Store(cause)), ..)
+        | (_, Some(RouteError::Store(cause) | RouteError::Fleet(FleetError::Store(cause))), _)
+        | (.., Some(AgentError::Store(cause))) => Some(cause),
+        _ => error.downcast_ref(),
+    };
+    matches!(cause, Some(StoreError::Unavailable { .. }))
 }
 
 /// Hosting platforms set these two. In a developer's shell they belong to some other application, which
