@@ -1,6 +1,6 @@
 //! The main job with a real model, served by llama.cpp over each of its three APIs.
 //!
-//! The model is tiny, so it is told each step, and the executor, whose name it would otherwise invent.
+//! The model is tiny, so it is told each step.
 //! This proves the wire, and not how well a model works alone.
 
 use std::time::Instant;
@@ -11,12 +11,9 @@ use crate::main_job::{assert_passed_on, home_machine};
 
 /// What is asked, and what the result of one of the turn's calls must hold.
 const STEPS: [(&str, &str); 3] = [
-    ("On the executor home, read the file calc.py.", "return a - b"),
-    (
-        "On the executor home, in the file calc.py, use str_replace to replace \"a - b\" with \"a + b\".",
-        "calc.py",
-    ),
-    ("On the executor home, run the command: python3 test_calc.py", "1 test passed"),
+    ("Read the file calc.py.", "return a - b"),
+    ("In the file calc.py, use str_replace to replace \"a - b\" with \"a + b\".", "calc.py"),
+    ("Run the command: python3 test_calc.py", "1 test passed"),
 ];
 
 async fn fixes_the_project(api: Api) -> Result<()> {

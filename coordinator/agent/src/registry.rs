@@ -178,7 +178,7 @@ impl Registry {
         let declare = |tool: &Registered| ToolDeclaration {
             name: tool.spec.name.into(),
             description: tool.description.clone(),
-            schema: tool.schema.clone(),
+            schema: tool.declared_schema(),
         };
         names.iter().filter_map(|name| self.tools.get(name.as_str())).map(declare).collect()
     }
@@ -191,6 +191,14 @@ impl Registered {
             let usage = Some(self.usage()).filter(|usage| !usage.is_empty());
             format!("{}: {error}\n  It takes {}.", self.spec.name, usage.as_deref().unwrap_or("no arguments"))
         })
+    }
+
+    fn declared_schema(&self) -> Value {
+        let mut schema = self.schema.clone();
+        if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
+            properties.retain(|name, _| !self.handler.undeclared().contains(&name.as_str()));
+        }
+        schema
     }
 
     /// Its arguments on one line, such as `path: string, limit?: integer`.

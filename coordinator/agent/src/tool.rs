@@ -26,6 +26,11 @@ pub trait Handler: Send + Sync + 'static {
     /// Validates arguments, and gives them in the tool's own spelling.
     fn accept(&self, called_as: &str, given: Arguments) -> Result<Arguments, ArgumentError>;
 
+    /// Arguments to leave out of the schema that every request declares. They are accepted all the same.
+    fn undeclared(&self) -> &[&str] {
+        &[]
+    }
+
     /// Made again after a crash, an approval or a wait, with [`Call::progress`] as it was last saved.
     fn call<'a>(&'a self, call: &'a Call, arguments: Arguments) -> BoxFuture<'a, Result<Output, ToolError>>;
 

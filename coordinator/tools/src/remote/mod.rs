@@ -56,6 +56,11 @@ impl Remote {
 }
 
 impl Handler for Remote {
+    /// A small model fills in every argument that it is shown, and makes up an executor's name.
+    fn undeclared(&self) -> &[&str] {
+        &["executor", "all"]
+    }
+
     fn accept(&self, called_as: &str, given: Arguments) -> Result<Arguments, ArgumentError> {
         let mut arguments = self.descriptor.fit(called_as, &self.schema, given)?;
         let (target, all) = (arguments.shift_remove("executor"), arguments.shift_remove("all"));
