@@ -5,7 +5,7 @@ mod plan;
 mod run;
 mod screenshots;
 
-use futures_util::future::{BoxFuture, join_all};
+use futures_util::future::{BoxFuture, OptionFuture, join_all};
 use longarm_agent::{Call, Handler, Output, Registry, ToolError};
 use longarm_fleet::FleetError;
 use longarm_store::CallId;
@@ -118,24 +118,16 @@ impl Handler for Remote {
             let capped = self.cap_timeout(call, &mut arguments);
             let own = &call.scope.settings.executor;
             let abroad = own.is_some() && target.is_some() && target != *own;
-            let mask = match call.is_for_a_model() {
-                true => Some(self.secrets.mask().await?),
-                false => None,
-            };
             let secrets = self.secrets.named_in(&arguments, call).await?;
             let (spec, executors) = (self.descriptor.spec, &self.executors);
             let cargo = self.skills.cargo(call, spec.name, &mut arguments).await?;
-            let run = Run {
-                call,
-                spec,
-                executors,
-                arguments: &arguments,
-                secrets,
-                mask: mask.as_ref(),
-                abroad,
-                cargo,
-            };
-            let mut output = run.finish(target, all).await?;
+            let run =
+                Run { call, spec, executors, arguments: &arguments, secrets, mask: None, abroad, cargo };
+            // The secrets to mask are read while the binding commits.
+            let mask = OptionFuture::from(call.is_for_a_model().then(|| self.secrets.mask()));
+            let (bound, mask) = tokio::join!(run.bind(target, all), mask);
+            let mask = mask.transpose()?;
+            let mut output = Run { mask: mask.as_ref(), ..run }.finish(bound?).await?;
             if let Some(seconds) = capped.filter(|_| output.data["timed_out"] == true) {
                 output.text.push_str(&format!("\n[`tools.shell.timeout` allows at most {seconds} s]"));
             }

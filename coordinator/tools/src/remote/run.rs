@@ -33,9 +33,16 @@ pub(super) struct Run<'a> {
     pub cargo: Option<Cargo>,
 }
 
+pub(super) enum Bound {
+    To(Plan, Permit),
+    /// Holds the reason.
+    Nowhere(String),
+}
+
 impl Run<'_> {
-    pub async fn finish(&self, target: Option<String>, all: bool) -> Result<Output, ToolError> {
-        let (mut plan, mut permit) = match self.call.progress() {
+    /// Saves where the call goes, or reads where it went.
+    pub async fn bind(&self, target: Option<String>, all: bool) -> Result<Bound, ToolError> {
+        let (plan, permit) = match self.call.progress() {
             Some(progress) => (Plan::decode(&progress)?, Permit::default()),
             None if all => (self.save(&self.fan_out(target).await?).await?, Permit::default()),
             None => {
@@ -43,12 +50,20 @@ impl Run<'_> {
                 let reached =
                     self.executors.reach(self.call, target.as_deref(), starts_command(self.spec.name));
                 let Reached { link, placement } = match reached.await {
-                    Err(ToolError::ForModel(why)) => return Ok(Output::verdict(Verdict::NotRun, why)),
+                    Err(ToolError::ForModel(why)) => return Ok(Bound::Nowhere(why)),
                     reached => reached?,
                 };
                 let members = vec![Member::bound(&link, placement.notice)];
                 (self.save(&Plan { all, members }).await?, placement.permit)
             }
+        };
+        Ok(Bound::To(plan, permit))
+    }
+
+    pub async fn finish(&self, bound: Bound) -> Result<Output, ToolError> {
+        let (mut plan, mut permit) = match bound {
+            Bound::To(plan, permit) => (plan, permit),
+            Bound::Nowhere(why) => return Ok(Output::verdict(Verdict::NotRun, why)),
         };
         loop {
             let sent = plan.members.iter_mut().map(|member| self.send(member, std::mem::take(&mut permit)));
