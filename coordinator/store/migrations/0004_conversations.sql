@@ -58,6 +58,14 @@ CREATE TABLE journal (
     PRIMARY KEY (conversation, seq)
 );
 
+-- Where reading a journal can begin, since a compaction stands for the entries up to number `after`.
+CREATE TABLE checkpoints (
+    conversation uuid PRIMARY KEY REFERENCES conversations ON DELETE CASCADE,
+    after        bigint NOT NULL,
+    -- What still holds of those entries.
+    carried      text NOT NULL
+);
+
 -- Every tool call, whoever made it. One with no turn is a direct call.
 CREATE TABLE calls (
     id               uuid PRIMARY KEY,

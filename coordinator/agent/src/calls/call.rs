@@ -251,7 +251,7 @@ impl Call {
         lock(&self.stored).as_ref().map(read)
     }
 
-    pub(super) fn remember(&self, stored: StoredCall) {
+    pub(crate) fn remember(&self, stored: StoredCall) {
         if stored.cancel_requested {
             self.cancel.cancel();
         }

@@ -23,7 +23,7 @@ pub(super) async fn abandon(shared: &Shared, Claim { lease, .. }: Claim) -> Resu
         let Ending { status, error, .. } = Ending::given_up(shared.config.cognition.max_resumes);
         let entries = &[encode(&Entry::TurnEnded { status, text: None, error: error.clone() })];
         let change = Change::End { signal: inbox.signal, status, text: None, error: error.as_deref() };
-        if !store.append(lease, Append { after, turn: turn.id, entries, change }).await? {
+        if store.append(lease, Append { after, turn: turn.id, entries, change }).await?.is_none() {
             return Ok(());
         }
         shared.news.changed(lease.conversation);

@@ -9,7 +9,7 @@ use super::{
     meter::{Bill, CAP_POLL, Entrance, Tally},
     size,
 };
-use crate::{AgentConfig, CapsConfig, Scope};
+use crate::{AgentConfig, CapsConfig, Scope, agent::persist};
 
 #[derive(Clone)]
 pub struct Meter {
@@ -119,7 +119,8 @@ impl Meter {
         tally: &Tally,
         answer: Result<T, ModelError>,
     ) -> Result<T, MeterError> {
-        tally.settle(&self.store, bill.id, model, if answer.is_ok() { "answered" } else { "failed" }).await?;
+        let settlement = tally.settlement(bill.id, model, if answer.is_ok() { "answered" } else { "failed" });
+        persist(&self.store, || self.store.settle_model_request(settlement)).await?;
         Ok(answer?)
     }
 }

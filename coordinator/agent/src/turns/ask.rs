@@ -171,7 +171,7 @@ impl Worker {
 
     /// `learned` is a window that the model has just been found not to exceed.
     pub async fn room(&self, learned: Option<usize>) -> Room {
-        let briefing = self.journal.briefing(self.journal.0.len());
+        let briefing = self.journal.briefing(self.journal.entries().len());
         let fixed = size::of_text(&prompt::system(&briefing))
             + size::of_tools(&self.shared.registry.declarations(briefing.core, briefing.declared));
         Room::new(self.window(learned).await, fixed)

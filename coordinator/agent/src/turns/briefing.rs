@@ -69,7 +69,7 @@ impl Worker {
 
         // One long file must not leave a small model no room to work in.
         let limit = self.share_of_window(8).await;
-        let known = self.journal.briefing(self.journal.0.len());
+        let known = self.journal.briefing(self.journal.entries().len());
         let mut sections: BTreeMap<_, _> =
             given.map(|it| (it.name, shorten(it.text.trim(), limit).into_owned())).collect();
         sections.extend(own.map(|it| (it.name, it.text)));

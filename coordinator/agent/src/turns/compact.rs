@@ -29,19 +29,20 @@ impl Worker {
         aggressive: bool,
         overflowed: Option<usize>,
     ) -> Result<(), StoreError> {
+        self.recall().await?;
         let learned = overflowed.map(|tokens| tokens * 3 / 4);
         let room = self.room(learned).await;
         let (kept, lines) = compaction::plan(&self.journal, room, aggressive);
-        let entry = match self.summarise(turn, &kept.summary, &lines.join("\n"), room).await? {
-            Some(Ok(summary)) => {
-                Entry::Compacted(Compacted { summary, window: learned.or(kept.window), ..kept })
+        let summary = match self.summarise(turn, &kept.summary, &lines.join("\n"), room).await? {
+            Some(Ok(summary)) => summary,
+            Some(Err(why)) => {
+                return self.append(turn, vec![Entry::NotCompacted(why.to_string())], Change::None).await;
             }
-            Some(Err(why)) => Entry::NotCompacted(why.to_string()),
             None => return Ok(()),
         };
-        let briefed =
-            if matches!(entry, Entry::Compacted(_)) { self.brief_after(turn, None).await? } else { None };
-        self.append(turn, [entry].into_iter().chain(briefed).collect(), Change::None).await
+        let entry = Entry::Compacted(Compacted { summary, window: learned.or(kept.window), ..kept });
+        let briefed = self.brief_after(turn, None).await?;
+        self.append_compaction(turn, [entry].into_iter().chain(briefed).collect()).await
     }
 
     /// Works the transcript into the summary one piece at a time, so that no request outgrows the window.

@@ -47,7 +47,7 @@ impl Room {
 /// Whether compacting could help: the model has replied since the last attempt, or a few times if that failed.
 pub(super) fn is_worth_trying(journal: &Journal) -> bool {
     let mut replies = 0;
-    for (_, entry) in journal.0.iter().rev() {
+    for (_, entry) in journal.entries().iter().rev() {
         match entry {
             Entry::Reply(_) | Entry::Imported(_) => replies += 1,
             Entry::Compacted(_) => break,
@@ -63,7 +63,7 @@ pub(super) fn plan(journal: &Journal, room: Room, aggressive: bool) -> (Compacte
     let (start, mut kept) =
         journal.last_compaction().map_or_else(Default::default, |(at, it)| (at + 1, it.clone()));
     let mut lines = std::mem::take(&mut kept.recent);
-    for (_, entry) in &journal.0[start..] {
+    for (_, entry) in &journal.entries()[start..] {
         lines.extend(line(entry));
         if let Entry::Message { role: Role::User, text, .. } | Entry::Imported(Message::User { text, .. }) =
             entry

@@ -1,102 +1,12 @@
-//! What the journal holds. This is a stored format: variants and fields are only ever added.
+//! A journal in memory, and what can be read from it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use longarm_models::{Image, Message, Reply, ToolDeclaration};
-use longarm_store::{CallId, MessageId, Role, TurnId, TurnStatus};
-use longarm_toolspec::Arguments;
-use serde::{Deserialize, Serialize};
+use longarm_models::{Reply, ToolDeclaration};
+use longarm_store::{CallId, Role, TurnId};
 
-use crate::{Approval, Directive, Output, Question, Request};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Entry {
-    Message {
-        id: MessageId,
-        role: Role,
-        text: String,
-    },
-    /// Written together with a `CallStarted` for each call in it.
-    Reply(Reply),
-    CallStarted {
-        call: CallId,
-        /// Its place among the reply's calls. `None` for a user's own `!` command.
-        index: Option<usize>,
-        tool: String,
-        summary: String,
-        request: Request,
-    },
-    ApprovalAsked(Approval),
-    CallFinished {
-        call: CallId,
-        tool: String,
-        output: Output,
-        millis: u64,
-        /// How many bytes of its text the model is shown, if not all.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        shown: Option<usize>,
-    },
-    /// A call waits for the user's next message.
-    Asked {
-        call: CallId,
-        question: Question,
-    },
-    /// A call waits for the API's caller to carry it out.
-    Handed {
-        call: CallId,
-        tool: String,
-        arguments: Arguments,
-    },
-    /// The images that came with the message before it.
-    Shown(Vec<Image>),
-    /// Part of a history that the API's caller brought along. It belongs to no turn.
-    Imported(Message),
-    /// The prompt's sections that changed, and the tools to declare if those did.
-    Briefed {
-        sections: BTreeMap<String, String>,
-        core: Option<Vec<String>>,
-        /// The declarations of those in `core` that are not built in, and so may change or go.
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        declared: Vec<ToolDeclaration>,
-    },
-    /// Follows the result that directed it.
-    Said(String),
-    Steer(Steer),
-    Compacted(Compacted),
-    /// Holds the reason.
-    NotCompacted(String),
-    Notice(String),
-    TurnEnded {
-        status: TurnStatus,
-        text: Option<String>,
-        error: Option<String>,
-    },
-}
-
-/// The loop's own word to the model.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Steer {
-    /// The last reply only promised work.
-    Gate,
-    /// The reflex profile could not answer.
-    HandOver,
-    /// A limit was hit, so the next reply is the turn's last.
-    Stop(String),
-}
-
-/// Stands in the prompt for everything before it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Compacted {
-    /// The user's own words.
-    pub instructions: Vec<String>,
-    pub summary: String,
-    pub recent: Vec<String>,
-    /// The model's window in tokens, where an overflow showed it to be less than was thought.
-    pub window: Option<usize>,
-}
+use super::{Compacted, Entry};
+use crate::{Directive, Output, Request};
 
 /// Every briefing up to some point, folded into one.
 #[derive(Default)]
@@ -106,17 +16,71 @@ pub(super) struct Briefing<'a> {
     pub declared: &'a [ToolDeclaration],
 }
 
-/// A conversation's whole journal. Entry number `n` is at index `n - 1`.
+/// The end of a conversation's journal. An index counts from the first entry that is held.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Journal(pub Vec<(TurnId, Entry)>);
+pub(super) struct Journal {
+    /// How many entries come before those that are held.
+    skipped: i64,
+    /// The briefings among those, as one.
+    carried: Option<Entry>,
+    entries: Vec<(TurnId, Entry)>,
+    /// The index of each turn's first entry.
+    starts: HashMap<TurnId, usize>,
+}
+
+impl Extend<(TurnId, Entry)> for Journal {
+    fn extend<I: IntoIterator<Item = (TurnId, Entry)>>(&mut self, entries: I) {
+        for (turn, entry) in entries {
+            self.starts.entry(turn).or_insert(self.entries.len());
+            self.entries.push((turn, entry));
+        }
+    }
+}
 
 impl Journal {
+    /// Holds nothing yet, and goes on from entry number `skipped`.
+    pub fn after(skipped: i64, carried: Option<Entry>) -> Self {
+        Self { skipped, carried, ..Self::default() }
+    }
+
     pub fn last_seq(&self) -> i64 {
-        self.0.len() as i64
+        self.skipped + self.entries.len() as i64
+    }
+
+    pub fn entries(&self) -> &[(TurnId, Entry)] {
+        &self.entries
+    }
+
+    /// Where reading can begin if `turn` compacts now: an entry's number, and the briefings up to it.
+    /// Later steps still look at this turn, at the user's last words, and at the reply that those follow.
+    pub fn checkpoint(&self, turn: TurnId) -> (i64, Entry) {
+        let spoke =
+            self.entries.iter().rfind(|(_, it)| matches!(it, Entry::Message { role: Role::User, .. }));
+        let needed = [Some(turn), spoke.map(|(owner, _)| *owner), self.replied_before(turn)];
+        let cut =
+            needed.iter().flatten().filter_map(|turn| self.starts.get(turn).copied()).min().unwrap_or(0);
+        let Briefing { sections, core, declared } = self.briefing(cut);
+        let sections = sections.into_iter().map(|(name, text)| (name.into(), text.into())).collect();
+        let briefed = Entry::Briefed { sections, core: Some(core.to_vec()), declared: declared.to_vec() };
+        (self.skipped + cut as i64, briefed)
+    }
+
+    /// Lets go of what comes before a [`Self::checkpoint`].
+    pub fn skip_to(&mut self, after: i64, carried: Entry) {
+        let kept = self.entries.split_off((after - self.skipped) as usize);
+        *self = Self::after(after, Some(carried));
+        self.extend(kept);
+    }
+
+    /// The last other turn in which the model replied.
+    pub fn replied_before(&self, turn: TurnId) -> Option<TurnId> {
+        let reply = self.entries.iter().rfind(|(owner, it)| *owner != turn && matches!(it, Entry::Reply(_)));
+        reply.map(|(owner, _)| *owner)
     }
 
     pub fn of(&self, turn: TurnId) -> impl DoubleEndedIterator<Item = &Entry> {
-        self.0.iter().filter(move |(owner, _)| *owner == turn).map(|(_, entry)| entry)
+        let since = self.starts.get(&turn).map_or(&[][..], |start| &self.entries[*start..]);
+        since.iter().filter(move |(owner, _)| *owner == turn).map(|(_, entry)| entry)
     }
 
     pub fn results(&self, turn: TurnId) -> impl DoubleEndedIterator<Item = (CallId, &str, &Output)> {
@@ -145,7 +109,7 @@ impl Journal {
     /// As of the first `entries` entries.
     pub fn briefing(&self, entries: usize) -> Briefing<'_> {
         let mut briefing = Briefing::default();
-        for (_, entry) in &self.0[..entries] {
+        for entry in self.carried.iter().chain(self.entries[..entries].iter().map(|(_, entry)| entry)) {
             if let Entry::Briefed { sections, core, declared } = entry {
                 briefing.sections.extend(sections.iter().map(|(name, text)| (name.as_str(), text.as_str())));
                 if let Some(core) = core {
@@ -160,12 +124,12 @@ impl Journal {
     /// declared tools stay as they are.
     pub fn prefix_fixed_at(&self) -> Option<usize> {
         let start = self.last_compaction().map_or(0, |(index, _)| index);
-        (start..self.0.len()).find(|index| matches!(self.0[*index].1, Entry::Reply(_)))
+        (start..self.entries.len()).find(|index| matches!(self.entries[*index].1, Entry::Reply(_)))
     }
 
     /// With its index.
     pub fn last_compaction(&self) -> Option<(usize, &Compacted)> {
-        let mut entries = self.0.iter().enumerate().rev();
+        let mut entries = self.entries.iter().enumerate().rev();
         entries.find_map(
             |(index, (_, entry))| if let Entry::Compacted(it) = entry { Some((index, it)) } else { None },
         )
@@ -176,13 +140,13 @@ impl Journal {
         let progress = |entry: &Entry| {
             matches!(entry, Entry::Reply(_) | Entry::CallFinished { .. } | Entry::Message { .. })
         };
-        let since = self.0.iter().rev().map(|(_, entry)| entry).take_while(|entry| !progress(entry));
+        let since = self.entries.iter().rev().map(|(_, entry)| entry).take_while(|entry| !progress(entry));
         since.filter(|entry| matches!(entry, Entry::Compacted(_) | Entry::NotCompacted(_))).count()
     }
 
     /// The provider's count of the last request and its reply, unless a compaction has come since.
     pub fn counted_tokens(&self) -> usize {
-        match self.0.iter().rfind(|(_, entry)| matches!(entry, Entry::Reply(_) | Entry::Compacted(_))) {
+        match self.entries.iter().rfind(|(_, entry)| matches!(entry, Entry::Reply(_) | Entry::Compacted(_))) {
             // A server may say any number, and later sums must not overflow.
             Some((_, Entry::Reply(Reply { usage, .. }))) => {
                 usage.input_tokens.saturating_add(usage.output_tokens).min(u32::MAX.into()) as usize
@@ -194,7 +158,7 @@ impl Journal {
     /// How many turns have made calls between the one in which the user last wrote and this one.
     pub fn unattended_before(&self, turn: TurnId) -> usize {
         let mut working = HashSet::new();
-        for (owner, entry) in self.0.iter().rev() {
+        for (owner, entry) in self.entries.iter().rev() {
             match entry {
                 Entry::Message { role: Role::User, .. } => {
                     return working.len() - usize::from(working.contains(owner));

@@ -5,7 +5,8 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use longarm_models::{Delta, Message, Model, Reply, Request, Usage};
 use longarm_store::{
-    Admission, Amount, ConversationId, Lease, ModelRequest, Spent, Store, StoreError, TurnId, UserName,
+    Admission, Amount, ConversationId, Lease, ModelRequest, Settlement, Spent, Store, StoreError, TurnId,
+    UserName,
 };
 use uuid::Uuid;
 
@@ -51,15 +52,8 @@ impl Tally {
         Self { prompt_tokens: prompt_tokens as u64, used: Usage::default(), estimated: false }
     }
 
-    pub async fn settle(
-        &self,
-        store: &Store,
-        id: Uuid,
-        model: &Model,
-        outcome: &str,
-    ) -> Result<(), StoreError> {
-        let spent = spent(model, &self.used, self.estimated);
-        persist(store, || store.settle_model_request(id, outcome, spent)).await
+    pub fn settlement(&self, id: Uuid, model: &Model, outcome: &'static str) -> Settlement {
+        Settlement { id, outcome, spent: spent(model, &self.used, self.estimated) }
     }
 
     /// Adds a try that the provider worked on and did not count.
@@ -154,7 +148,7 @@ impl Bill<'_> {
 
 impl Worker {
     pub async fn complete(
-        &self,
+        &mut self,
         turn: TurnId,
         model: &Model,
         request: Request<'_>,
@@ -165,6 +159,9 @@ impl Worker {
                 + size::of_tools(request.tools)
                 + size::of_messages(request.messages),
         );
+        self.settle().await?;
+        // The reply takes its time, in which grants may change.
+        self.oriented = false;
         let id = match self.admit(turn, model, &tally, purpose).await? {
             Some(Ok(id)) => id,
             Some(Err(why)) => return Ok(Some(Err(why))),
@@ -202,8 +199,18 @@ impl Worker {
                 "cancelled"
             }
         };
-        tally.settle(&self.shared.store, id, model, outcome).await?;
+        self.unsettled = Some(tally.settlement(id, model, outcome));
+        // A reply is journalled next, and shares that commit.
+        if purpose == Purpose::Summary || !matches!(asked, Ok(Some(Ok(_)))) {
+            self.settle().await?;
+        }
         asked
+    }
+
+    /// Records what the last request used, unless that is done.
+    pub async fn settle(&mut self) -> Result<(), StoreError> {
+        let (store, Some(settlement)) = (&self.shared.store, self.unsettled.take()) else { return Ok(()) };
+        persist(store, || store.settle_model_request(settlement)).await
     }
 
     /// Records a request before it is sent, once those that are under way leave room for it.

@@ -13,10 +13,9 @@ const PLEASANTRIES: &str =
 
 /// Whether the reflex profile should give the turn's next reply. Once this is false, it stays false.
 pub(super) fn is_reflex(journal: &Journal, turn: TurnId, max_rounds: u32) -> bool {
-    let earlier =
-        journal.0.iter().rev().find(|(owner, entry)| *owner != turn && matches!(entry, Entry::Reply(_)));
     // "Yes, go ahead" is as heavy as what it answers.
-    let follows_work = earlier.is_some_and(|(earlier, _)| !is_light(journal, *earlier, max_rounds));
+    let follows_work =
+        journal.replied_before(turn).is_some_and(|earlier| !is_light(journal, earlier, max_rounds));
     is_light(journal, turn, max_rounds) && (!follows_work || messages(journal, turn).all(is_pleasantry))
 }
 

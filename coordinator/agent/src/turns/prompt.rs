@@ -41,12 +41,12 @@ pub(super) struct Prompt {
 
 pub(super) fn build(journal: &Journal) -> Prompt {
     let start = journal.last_compaction().map_or(0, |(index, _)| index);
-    let fixed_at = journal.prefix_fixed_at().unwrap_or(journal.0.len());
+    let fixed_at = journal.prefix_fixed_at().unwrap_or(journal.entries().len());
     let briefing = journal.briefing(fixed_at);
 
     let mut history = History::default();
     let mut current = None;
-    for (index, (turn, entry)) in journal.0.iter().enumerate() {
+    for (index, (turn, entry)) in journal.entries().iter().enumerate() {
         match entry {
             Entry::Briefed { .. } if index < fixed_at => {}
             // A turn that was cancelled in the queue never reached the model.

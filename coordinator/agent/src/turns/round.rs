@@ -64,9 +64,9 @@ impl Worker {
                 Some(State::Resting { until, signal: seen, .. }) => *until <= now || *seen != signal,
                 None => true,
             });
-            for (id, request) in ready.take(room).collect::<Vec<_>>() {
+            for (id, request) in ready.take(room).map(|(id, it)| (id, it.clone())).collect::<Vec<_>>() {
                 states.insert(id, State::Running { signal });
-                running.spawn(self.attempt(turn, id, request.clone(), shown, cancel.clone()));
+                running.spawn(self.attempt(turn, id, request, shown, cancel.clone()));
             }
 
             let resting = states.values().filter_map(|state| match state {
@@ -121,7 +121,7 @@ impl Worker {
     }
 
     fn attempt(
-        &self,
+        &mut self,
         turn: TurnId,
         id: CallId,
         request: Request,
@@ -139,9 +139,12 @@ impl Worker {
             .flat_map(|open| open.unread.clone())
             .collect();
         call.result_bytes = result_bytes;
+        let planned = self.planned.remove(&id);
         async move {
             let began = Instant::now();
-            if let Err(error) = persist(&shared.store, || call.reload()).await {
+            if let Some(planned) = planned {
+                call.remember(planned);
+            } else if let Err(error) = persist(&shared.store, || call.reload()).await {
                 return (call, Duration::ZERO, Err(error.into()));
             }
             // A call that was under way before has run since then, unless it was waiting for a person.

@@ -7,7 +7,9 @@ use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::{
     Entry, command_in,
+    compaction::{self, Room},
     journal::Journal,
+    profile::is_reflex,
     prompt::build,
     step::{Limits, Step, next_step},
 };
@@ -21,13 +23,38 @@ struct Conversation {
     turns: Vec<OpenTurn>,
     posted: Vec<(TurnId, MessageId)>,
     last_request: Vec<Message>,
+    checkpoint: Option<(i64, Entry)>,
 }
 
 impl Conversation {
     fn journal(&self) -> Journal {
-        Journal(
-            self.stored.iter().map(|(turn, entry)| (*turn, serde_json::from_str(entry).unwrap())).collect(),
+        self.read_on(Journal::default())
+    }
+
+    fn read_on(&self, mut journal: Journal) -> Journal {
+        let rest = &self.stored[journal.last_seq() as usize..];
+        journal.extend(rest.iter().map(|(turn, entry)| (*turn, serde_json::from_str(entry).unwrap())));
+        journal
+    }
+
+    /// The journal as it is read from its checkpoint.
+    fn tail(&self) -> Journal {
+        self.read_on(
+            self.checkpoint.clone().map(|(after, it)| Journal::after(after, Some(it))).unwrap_or_default(),
         )
+    }
+
+    /// Compacts, if the model is about to be asked.
+    fn compact(&mut self, number: usize) {
+        let tail = self.tail();
+        let Some((turn, Step::AskModel { .. })) = next_step(&tail, &self.turns, LIMITS) else { return };
+        let (kept, _) = compaction::plan(&tail, Room::new(0, 0), false);
+        let sections = [(format!("section {number}"), self.stored.len().to_string())].into();
+        let core = number.is_multiple_of(2).then(|| vec![number.to_string()]);
+        let entries = [Entry::Compacted(kept), Entry::Briefed { sections, core, declared: Vec::new() }];
+        self.checkpoint = Some(tail.checkpoint(turn.id));
+        self.stored.extend(entries.iter().map(|entry| (turn.id, encode(entry))));
+        self.last_request.clear();
     }
 
     fn post(&mut self, text: &str) {
@@ -107,7 +134,7 @@ impl Conversation {
     }
 
     fn ending(&self) -> (TurnStatus, String) {
-        match self.journal().0.pop() {
+        match self.journal().entries().last().cloned() {
             Some((_, Entry::TurnEnded { status, text, error })) => {
                 (status, text.or(error).unwrap_or_default())
             }
@@ -156,6 +183,42 @@ proptest! {
             prop_assert!(journal.replies(turn).filter(|reply| !reply.calls.is_empty()).count() <= 3);
         }
     }
+
+    #[test]
+    fn what_follows_the_checkpoint_decides_as_the_whole_journal_would(
+        events in prop::collection::vec((0..16, 0..6usize), 0..80),
+    ) {
+        let mut conversation = Conversation::default();
+        for (event, choice) in events {
+            match event {
+                0 | 1 => conversation.post(["fix it", "yes", "thanks"][choice % 3]),
+                2 => conversation.post("!ls"),
+                3 => conversation.turns.iter_mut().skip(choice % 3).take(1).for_each(|turn| turn.cancel_requested = true),
+                4..7 => conversation.compact(choice),
+                _ => drop(conversation.step(choice, LIMITS)),
+            }
+            let decide = |journal: Journal| {
+                let (prompt, turns) = (build(&journal), &conversation.turns);
+                let reflex = turns.first().map(|turn| is_reflex(&journal, turn.id, 3));
+                let step = next_step(&journal, turns, LIMITS).map(|(_, step)| step);
+                (journal.last_seq(), prompt.system, prompt.core, prompt.messages, reflex, step)
+            };
+            prop_assert_eq!(decide(conversation.tail()), decide(conversation.journal()));
+        }
+    }
+}
+
+#[test]
+fn a_compaction_leaves_only_the_last_two_turns_to_be_read() {
+    let mut conversation = Conversation::default();
+    for _ in 0..50 {
+        conversation.post("one");
+        while conversation.step(0, LIMITS) {}
+    }
+    conversation.post("two");
+    conversation.step(0, LIMITS);
+    conversation.compact(0);
+    assert_eq!((conversation.stored.len(), conversation.tail().entries().len()), (153, 6));
 }
 
 #[test]

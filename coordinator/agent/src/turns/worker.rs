@@ -1,10 +1,18 @@
 //! Carries out a conversation's steps while this replica holds its lease.
 
-use std::sync::Arc;
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
+use futures_util::future::OptionFuture;
 use longarm_models::{Reply, Stop};
 use longarm_store::{
-    Append, CallId, Change, Claim, Inbox, Lease, MessageId, OpenTurn, Rest, StoreError, TurnId, TurnStatus,
+    Append, CallId, Change, Claim, Inbox, Lease, MessageId, OpenTurn, Rest, Settlement, StoreError,
+    StoredCall, TurnId, TurnStatus,
 };
 use longarm_toolspec::Effect;
 use tokio::sync::Notify;
@@ -21,13 +29,15 @@ use crate::{
     error::{decode, encode},
 };
 
-const PAGE: u32 = 500;
-
 pub(super) struct Worker {
     pub shared: Arc<Shared>,
     pub lease: Lease,
     pub journal: Journal,
+    /// Whether `journal` reaches back to its checkpoint.
+    pub recalled: bool,
     pub inbox: Inbox,
+    /// Whether `inbox` is known to be out of date. Each append finds that out in passing.
+    outdated: AtomicBool,
     /// The inbox may have changed.
     pub wake: Arc<Notify>,
     pub limits: Limits,
@@ -35,6 +45,12 @@ pub(super) struct Worker {
     settings: Settings,
     /// As of the last [`Self::reorient`].
     pub scope: Scope,
+    /// Whether `scope` was read a moment ago, for the step that follows.
+    pub oriented: bool,
+    /// A model request that has ended, and is recorded with the next write.
+    pub unsettled: Option<Settlement>,
+    /// The calls that this worker has just planned, and has yet to attempt.
+    pub planned: HashMap<CallId, StoredCall>,
     /// How many of the deliberate profile's fallbacks have been turned to.
     pub fallbacks_used: usize,
 }
@@ -47,6 +63,9 @@ impl Worker {
         }
         let mut worker = Self::load(shared, claim, wake).await?;
         loop {
+            if worker.needs_history() {
+                worker.recall().await?;
+            }
             let rest = match next_step(&worker.journal, &worker.inbox.turns, worker.limits) {
                 Some((turn, step)) => worker.take(turn.clone(), step).await?,
                 None => Some(Rest::default()),
@@ -58,25 +77,20 @@ impl Worker {
                 news.changed(worker.lease.conversation);
                 return Ok(());
             }
-            worker.refresh().await?;
+            if rest.is_some() || *worker.outdated.get_mut() {
+                worker.refresh().await?;
+            }
         }
     }
 
     async fn load(shared: Arc<Shared>, claim: Claim, wake: Arc<Notify>) -> Result<Self, StoreError> {
         let (store, conversation, cognition) =
             (&shared.store, claim.lease.conversation, &shared.config.cognition);
-        let mut journal = Journal::default();
-        loop {
-            let page = persist(store, || store.journal(conversation, journal.last_seq(), PAGE)).await?;
-            for stored in &page {
-                journal.0.push((stored.turn, decode("a journal entry", &stored.entry)?));
-            }
-            if page.len() < PAGE as usize {
-                break;
-            }
-        }
-        let inbox = persist(store, || store.inbox(conversation)).await?;
         let settings: Settings = decode("a conversation's settings", &claim.settings)?;
+        let (inbox, scope) = tokio::try_join!(
+            persist(store, || store.inbox(conversation)),
+            persist(store, || shared.scope(conversation, None, settings.clone())),
+        )?;
         let crashing = inbox.turns.first().filter(|_| claim.resumes > cognition.max_resumes);
         let limits = Limits {
             rounds: cognition.tool_continuation_rounds.get(),
@@ -85,13 +99,17 @@ impl Worker {
             unattended: cognition.max_unattended_turns.get(),
             crashing: crashing.map(|turn| (turn.id, cognition.max_resumes)),
         };
-        let scope = persist(store, || shared.scope(conversation, None, settings.clone())).await?;
         Ok(Self {
             scope,
+            oriented: true,
             shared,
             lease: claim.lease,
-            journal,
+            journal: Journal::after(claim.last_seq, None),
+            recalled: claim.last_seq == 0,
             inbox,
+            outdated: false.into(),
+            unsettled: None,
+            planned: HashMap::new(),
             wake,
             limits,
             settings,
@@ -100,7 +118,7 @@ impl Worker {
     }
 
     pub async fn refresh(&mut self) -> Result<(), StoreError> {
-        self.inbox = self.read_inbox().await?;
+        (self.inbox, self.outdated) = (self.read_inbox().await?, false.into());
         Ok(())
     }
 
@@ -119,7 +137,9 @@ impl Worker {
     }
 
     pub async fn is_cancelled(&self, turn: TurnId) -> Result<bool, StoreError> {
-        Ok(self.read_inbox().await?.turns.iter().any(|open| open.id == turn && open.cancel_requested))
+        let inbox = self.read_inbox().await?;
+        self.outdated.fetch_or(inbox.signal != self.inbox.signal, Relaxed);
+        Ok(inbox.turns.iter().any(|open| open.id == turn && open.cancel_requested))
     }
 
     pub fn scope(&self, turn: TurnId) -> Scope {
@@ -128,9 +148,21 @@ impl Worker {
 
     /// Reads the conversation's agent, project and grants again.
     pub async fn reorient(&mut self) -> Result<(), StoreError> {
-        let read = || self.shared.scope(self.lease.conversation, None, self.settings.clone());
-        self.scope = persist(&self.shared.store, read).await?;
+        if let Some(scope) = self.read_scope().await? {
+            self.scope = scope;
+        }
+        self.oriented = false;
         Ok(())
+    }
+
+    /// `None` if `scope` is as good as new.
+    fn read_scope(&self) -> impl Future<Output = Result<Option<Scope>, StoreError>> + use<> {
+        let (shared, conversation) = (self.shared.clone(), self.lease.conversation);
+        let settings = (!self.oriented).then(|| self.settings.clone());
+        async move {
+            let Some(settings) = settings else { return Ok(None) };
+            persist(&shared.store, || shared.scope(conversation, None, settings.clone())).await.map(Some)
+        }
     }
 
     /// Takes one step. `Some` says that the conversation can only wait.
@@ -174,15 +206,21 @@ impl Worker {
         entries: Vec<Entry>,
         change: Change<'_>,
     ) -> Result<(), StoreError> {
+        if !matches!(change, Change::Plan { .. }) {
+            self.settle().await?;
+        }
         let (store, encoded) = (&self.shared.store, entries.iter().map(encode).collect::<Vec<_>>());
         let append = Append { after: self.journal.last_seq(), turn, entries: &encoded, change };
         let concerns_parent =
             entries.iter().any(|it| matches!(it, Entry::ApprovalAsked(_) | Entry::TurnEnded { .. }));
-        if persist(store, || store.append(self.lease, append)).await? {
+        let appended = persist(store, || store.append(self.lease, append)).await?;
+        *self.outdated.get_mut() |= appended.and_then(|it| it.signal) != Some(self.inbox.signal);
+        if appended.is_some() {
             if concerns_parent && self.settings.parent.is_some() {
                 persist(store, || self.shared.wake_parent(self.lease.conversation)).await?;
             }
-            self.journal.0.extend(entries.into_iter().map(|entry| (turn, entry)));
+            self.inbox.apply(turn, change);
+            self.journal.extend(entries.into_iter().map(|entry| (turn, entry)));
             self.shared.news.changed(self.lease.conversation);
         }
         Ok(())
@@ -232,7 +270,18 @@ impl Worker {
             });
             calls.push(new);
         }
-        self.append(turn, entries, Change::Plan(&calls)).await
+        let settled = self.unsettled.take();
+        // The grants that the calls run under are read while this commits.
+        let grants = OptionFuture::from((!calls.is_empty()).then(|| self.read_scope()));
+        let change = Change::Plan { calls: &calls, settled: settled.as_ref() };
+        let (appended, grants) = tokio::join!(self.append(turn, entries, change), grants);
+        appended?;
+        if let Some(scope) = grants.transpose()?.flatten() {
+            (self.scope, self.oriented) = (scope, true);
+        }
+        let conversation = self.lease.conversation;
+        self.planned = calls.into_iter().map(|new| (new.id, new.planned(conversation, turn))).collect();
+        Ok(())
     }
 
     /// The store refuses this if anything arrived since the inbox was read, and the next step sees why.

@@ -46,7 +46,7 @@ pub struct Finished<'a> {
     pub outcome: &'a str,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct StoredCall {
     pub id: CallId,
     pub conversation: Option<ConversationId>,
@@ -71,6 +71,32 @@ pub struct StoredCall {
     /// Time spent waiting for an executor. A long gap between attempts, when no replica ran, counts little.
     pub waited: Duration,
     pub age: Duration,
+}
+
+impl NewCall {
+    /// Its row as planning it in a turn leaves it, which saves reading that back.
+    pub fn planned(self, conversation: ConversationId, turn: TurnId) -> StoredCall {
+        StoredCall {
+            id: self.id,
+            conversation: Some(conversation),
+            turn: Some(turn),
+            user: self.user,
+            tool: self.tool,
+            request: self.request,
+            progress: None,
+            executors: Vec::new(),
+            result: None,
+            cancel_requested: false,
+            owed: None,
+            question: None,
+            decision: None,
+            approval: None,
+            rule_approval: None,
+            expires_in: Duration::ZERO,
+            waited: Duration::ZERO,
+            age: Duration::ZERO,
+        }
+    }
 }
 
 macro_rules! with_columns {

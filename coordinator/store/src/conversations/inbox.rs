@@ -1,6 +1,6 @@
 //! Messages: accepting them, handing them to a turn, and listing them.
 
-use super::{faults::crash_point, text, words};
+use super::{Change, faults::crash_point, text, words};
 use crate::{ConversationId, MessageId, Store, StoreError, TurnId, sql::Row};
 
 words!(Role {
@@ -55,6 +55,19 @@ pub struct Inbox {
     pub signal: i64,
     /// In the order in which they run.
     pub turns: Vec<OpenTurn>,
+}
+
+impl Inbox {
+    /// Follows a change that its reader has committed itself, which leaves the signal as it is.
+    pub fn apply(&mut self, turn: TurnId, change: Change<'_>) {
+        match change {
+            Change::Read(read) => {
+                self.turns.iter_mut().for_each(|open| open.unread.retain(|it| !read.contains(&it.id)));
+            }
+            Change::End { .. } => self.turns.retain(|open| open.id != turn),
+            _ => {}
+        }
+    }
 }
 
 fn message(row: &Row) -> StoredMessage {

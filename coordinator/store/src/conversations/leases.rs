@@ -21,6 +21,8 @@ impl Lease {
 pub struct Claim {
     pub lease: Lease,
     pub settings: String,
+    /// The number of the journal's last entry.
+    pub last_seq: i64,
     /// How often the conversation was taken from an owner that had not let go, since its journal last grew.
     pub resumes: u32,
 }
@@ -52,12 +54,13 @@ impl Store {
             ), noted AS (INSERT INTO recoveries (conversation) SELECT id FROM due WHERE lost_by IS NOT NULL)
             UPDATE conversations c
             SET owner = $1, epoch = epoch + 1, resumes = resumes + (owner IS NOT NULL)::int
-            FROM due WHERE c.id = due.id RETURNING c.id, epoch, settings, resumes";
+            FROM due WHERE c.id = due.id RETURNING c.id, epoch, settings, last_seq, resumes";
         let rows =
             self.query("claim conversations", SQL, &[&self.replica(), &running, &i64::from(limit)]).await?;
         let claims = rows.iter().map(|row| Claim {
             lease: Lease { conversation: row.get("id"), epoch: row.get("epoch") },
             settings: row.get("settings"),
+            last_seq: row.get("last_seq"),
             resumes: row.get::<_, i32>("resumes").unsigned_abs(),
         });
         Ok(claims.collect())

@@ -20,7 +20,7 @@ pub use caller::{Answered, HandedCall};
 pub use calls::{Finished, NewCall, Owed, StoredCall};
 pub use children::NewChild;
 pub use inbox::{Inbox, NewMessage, OpenTurn, Posted, Role, StoredMessage};
-pub use journal::{Append, Change, StoredEntry};
+pub use journal::{Append, Appended, Change, Checkpoint, StoredEntry};
 pub use leases::{Claim, Lease, Rest};
 pub use overview::{ListedConversation, Span, SpanKind, Timeline};
 pub use turns::{StoredTurn, TurnStatus};

@@ -35,7 +35,11 @@ async fn append(
     turn: TurnId,
     change: Change<'_>,
 ) -> Result<bool, StoreError> {
-    store.append(lease, Append { after, turn, entries: &["{}".into()], change }).await
+    store.append(lease, Append { after, turn, entries: &["{}".into()], change }).await.map(|it| it.is_some())
+}
+
+fn plan(calls: &[NewCall]) -> Change<'_> {
+    Change::Plan { calls, settled: None }
 }
 
 fn new_call() -> NewCall {
@@ -111,9 +115,36 @@ async fn a_repeated_append_writes_once() {
     let (lease, turn) = claimed(&db.store).await;
     let calls = [new_call()];
     for _ in 0..2 {
-        assert!(append(&db.store, lease, 0, turn, Change::Plan(&calls)).await.unwrap());
+        assert!(append(&db.store, lease, 0, turn, plan(&calls)).await.unwrap());
     }
     assert_eq!(db.store.journal(lease.conversation, 0, 10).await.unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn a_planned_call_is_stored_as_its_planner_takes_it_to_be() {
+    let db = TestDb::new().await;
+    let ((lease, turn), calls) = (claimed(&db.store).await, [new_call()]);
+    append(&db.store, lease, 0, turn, plan(&calls)).await.unwrap();
+    let stored = db.store.call(calls[0].id).await.unwrap().unwrap();
+    assert_eq!(
+        StoredCall { age: Duration::ZERO, ..stored },
+        calls[0].clone().planned(lease.conversation, turn)
+    );
+}
+
+#[tokio::test]
+async fn an_append_shows_whether_anything_has_arrived() {
+    let db = TestDb::new().await;
+    let (lease, turn) = claimed(&db.store).await;
+    let signal = async |after| {
+        let append = Append { after, turn, entries: &["{}".into()], change: Change::None };
+        db.store.append(lease, append).await.unwrap().unwrap().signal
+    };
+    let seen = db.store.inbox(lease.conversation).await.unwrap().signal;
+    assert_eq!(signal(0).await, Some(seen));
+    assert_eq!(signal(0).await, None);
+    db.store.request_turn_cancel(turn).await.unwrap();
+    assert_eq!(signal(1).await, Some(seen + 1));
 }
 
 #[tokio::test]
@@ -122,7 +153,7 @@ async fn a_replica_that_lost_its_lease_cannot_write() {
     let (old, peer) = (db.store.clone(), db.peer().await);
     let (lease, turn) = claimed(&old).await;
     let calls = [new_call()];
-    append(&old, lease, 0, turn, Change::Plan(&calls)).await.unwrap();
+    append(&old, lease, 0, turn, plan(&calls)).await.unwrap();
     assert!(peer.store.claim_conversations(&[], 10).await.unwrap().is_empty());
 
     db.retire().await;

@@ -62,6 +62,21 @@ pub struct Spent {
     pub estimated: bool,
 }
 
+impl Spent {
+    /// The input, cached and output tokens, as they are stored.
+    pub(crate) fn counts(&self) -> [i64; 3] {
+        [self.input_tokens, self.cached_tokens, self.output_tokens].map(count)
+    }
+}
+
+/// How a request ended, and what it used.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settlement {
+    pub id: Uuid,
+    pub outcome: &'static str,
+    pub spent: Spent,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Admission {
     Admitted,
@@ -164,16 +179,13 @@ impl Store {
     /// A repeat writes the same.
     pub async fn settle_model_request(
         &self,
-        id: Uuid,
-        outcome: &str,
-        spent: Spent,
+        Settlement { id, outcome, spent }: Settlement,
     ) -> Result<(), StoreError> {
         const SQL: &str = "UPDATE model_requests
             SET outcome = $2, input_tokens = $3, cached_tokens = $4, output_tokens = $5, dollars = $6, estimated = $7,
                 ended_at = coalesce(ended_at, now())
             WHERE id = $1";
-        let [input, cached, output] =
-            [spent.input_tokens, spent.cached_tokens, spent.output_tokens].map(count);
+        let [input, cached, output] = spent.counts();
         let operation = "record what a model request used";
         self.execute(
             operation,
