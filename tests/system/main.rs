@@ -4,6 +4,7 @@ mod agent;
 mod browser;
 mod chat;
 mod cli;
+mod compatibility;
 mod conformance;
 mod connecting;
 mod console;
