@@ -5,7 +5,7 @@ use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 use anyhow::Result;
 use clap::{Args, Parser};
 
-use crate::{check, config::ExecutorConfig, local, reexec, runner, sandbox, serve};
+use crate::{check, config::ExecutorConfig, local, reexec, runner, sandbox, serve, status};
 
 /// Runs shell, file and code tools on this machine for a longarm coordinator.
 ///
@@ -21,6 +21,8 @@ enum Command {
         #[arg(required = true, trailing_var_arg = true)]
         command: Vec<String>,
     },
+    /// Say whether the executor is running and linked. Exits with 0 if it is linked
+    Status(status::Args),
     #[command(hide = true)]
     ContainerRelay { words: Vec<String> },
     #[command(hide = true)]
@@ -55,6 +57,10 @@ pub fn main(prefix: &'static [&'static str], args: impl IntoIterator<Item = OsSt
     let outcome = match Command::parse_from(args) {
         Command::Run(args) => run(args),
         Command::Check { command } => check::run(&command.join(" ")),
+        Command::Status(args) => match status::run(args) {
+            Ok(code) => return code,
+            Err(error) => Err(error),
+        },
         Command::ContainerRelay { words } => return sandbox::relay_main(&words),
         Command::Local => local::main(),
         Command::Reader => return longarm_page::reader_main(),

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     browser::BrowserConfig,
     connect::ConnectConfig,
+    departure::ShutdownConfig,
     desktop::DesktopConfig,
     files::FilesConfig,
     ledger::LedgerConfig,
@@ -51,6 +52,8 @@ pub struct ExecutorConfig {
     pub connect: ConnectConfig,
     /// How long calls and their output are remembered.
     pub ledger: LedgerConfig,
+    /// What happens to its work when the executor is told to stop.
+    pub shutdown: ShutdownConfig,
 }
 
 /// How commands are judged and run.

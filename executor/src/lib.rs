@@ -11,6 +11,7 @@ mod cli;
 mod companion;
 mod config;
 mod connect;
+mod departure;
 mod desktop;
 mod disk;
 mod dispatch;
@@ -28,6 +29,7 @@ mod service;
 mod sessions;
 mod skills;
 mod spool;
+mod status;
 #[cfg(test)]
 mod tests;
 mod web;

@@ -9,7 +9,10 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail};
 use longarm_link::Services;
-use longarm_proto::{MAX_MESSAGE_BYTES, executor_server::ExecutorServer, programs_server::ProgramsServer};
+use longarm_proto::{
+    MAX_MESSAGE_BYTES, departure_server::DepartureServer, executor_server::ExecutorServer,
+    programs_server::ProgramsServer,
+};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
@@ -17,13 +20,14 @@ use crate::{
     calls::Calls,
     config::ExecutorConfig,
     connect,
+    departure::Departure,
     desktop::Desktop,
     dispatch::{Dispatcher, ProgramService},
     environment::Environment,
     files::Files,
     sandbox::{Homes, Sandbox},
     service::Service,
-    skills,
+    skills, status,
     workspaces::Folders,
 };
 
@@ -60,15 +64,23 @@ pub fn run(setup: Setup, parent_gone: impl Future<Output = ()>) -> Result<()> {
 async fn serve(setup: Setup, parent_gone: impl Future<Output = ()>) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let dispatcher = assemble(&setup).await?;
+    let departure = Departure::default();
+    let terminated = async {
+        terminate.recv().await;
+        departure.drain(dispatcher.config.shutdown.clone(), &dispatcher.calls).await;
+    };
     let outcome = tokio::select! {
-        outcome = stay_connected(&setup, &dispatcher) => outcome,
+        outcome = stay_connected(&setup, &dispatcher, &departure) => outcome,
+        () = status::serve(&setup.home, &departure) => Ok(()),
         () = sweep(&dispatcher) => Ok(()),
         () = parent_gone => Ok(()),
-        _ = terminate.recv() => Ok(()),
+        () = terminated => Ok(()),
         _ = interrupt.recv() => Ok(()),
     };
     tokio::time::timeout(STOP_WAIT, dispatcher.calls.stop()).await.ok();
-    if outcome.is_ok() {
+    if outcome.is_ok() && departure.has_begun() {
+        tracing::info!("stopped");
+    } else if outcome.is_ok() {
         tracing::info!("stopped; running commands go on, and the next start takes charge of them");
     }
     outcome
@@ -128,7 +140,7 @@ pub async fn assemble(Setup { home, config, hidden, is_local, .. }: &Setup) -> R
 }
 
 /// Coordinators learn the incarnation when a link opens, so a new one takes new links.
-async fn stay_connected(setup: &Setup, dispatcher: &Arc<Dispatcher>) -> Result<()> {
+async fn stay_connected(setup: &Setup, dispatcher: &Arc<Dispatcher>, departure: &Departure) -> Result<()> {
     let mut incarnation = dispatcher.calls.incarnation();
     loop {
         let executor =
@@ -137,6 +149,7 @@ async fn stay_connected(setup: &Setup, dispatcher: &Arc<Dispatcher>) -> Result<(
         let services = Services::default()
             .with(executor)
             .with(programs)
+            .with(DepartureServer::new(departure.clone()))
             .with(skills::service(dispatcher))
             .with(dispatcher.files.service(Arc::clone(dispatcher) as _));
         tokio::select! {

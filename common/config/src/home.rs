@@ -26,6 +26,9 @@ fn home(variable: &'static str, name: &str) -> Result<PathBuf, HomeError> {
     if let Some(given) = env::var_os(variable).filter(|given| !given.is_empty()) {
         return std::path::absolute(given).map_err(|source| HomeError::Relative { variable, source });
     }
+    if let Some(volume) = crate::Railway::detect().and_then(|it| it.volume).filter(|it| it.is_dir()) {
+        return Ok(volume.join(name));
+    }
     // PostgreSQL will not run as root, and the user that it runs as cannot enter /root.
     #[cfg(unix)]
     if rustix::process::geteuid().is_root() {

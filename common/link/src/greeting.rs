@@ -1,7 +1,7 @@
 //! The one exchange between the TLS handshake and HTTP/2, in which a refusal can give its reason.
 
 use bytes::Bytes;
-use longarm_proto::{Answer, Greeting, Issued, answer::Verdict, greeting::Purpose};
+use longarm_proto::{Answer, Greeting, Introduce, Introduction, Issued, answer::Verdict, greeting::Purpose};
 use prost::Message;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -13,6 +13,14 @@ const MAX_BYTES: u32 = 16 << 10;
 pub async fn request_certificate(stream: &mut Stream, purpose: Purpose) -> Result<Bytes, LinkError> {
     match exchange(stream, purpose).await? {
         Some(Verdict::Issued(Issued { certificate })) => Ok(certificate),
+        _ => Err(unknown("answer")),
+    }
+}
+
+/// Asks which authority and pool a pool's secret belongs to. The answer is yet to be checked.
+pub async fn request_introduction(stream: &mut Stream, ask: Introduce) -> Result<Introduction, LinkError> {
+    match exchange(stream, Purpose::Introduce(ask)).await? {
+        Some(Verdict::Introduction(introduction)) => Ok(introduction),
         _ => Err(unknown("answer")),
     }
 }

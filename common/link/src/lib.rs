@@ -16,6 +16,7 @@ pub mod greeting;
 mod grpc;
 mod invite;
 mod liveness;
+mod pool_secret;
 mod proxy;
 mod pulse;
 mod services;
@@ -29,6 +30,7 @@ pub use backoff::Backoff;
 pub use error::{LinkError, cause};
 pub use grpc::{Channel, serve};
 pub use invite::{Invite, InviteError};
+pub use pool_secret::{PoolSecret, ShortSecret};
 pub use services::Services;
 use tokio::io::{AsyncRead, AsyncWrite};
 

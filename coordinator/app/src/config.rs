@@ -95,6 +95,8 @@ pub struct Listen {
     pub http: Option<String>,
     /// The port that executors dial. Absent: `127.0.0.1:7421`.
     pub executors: Option<String>,
+    /// Whether `http` and `executors`, where they are absent, listen on every interface, as in a container.
+    pub all_interfaces: bool,
     /// Host names that the HTTP API answers to besides `localhost` and IP addresses, or `*`. Empty: any name, unless `http` is a loopback address.
     pub allowed_hosts: Vec<String>,
     /// Values of `Origin` that the HTTP API accepts besides its own and loopback ones, such as `https://app.example.com`, or `*`.
@@ -106,6 +108,7 @@ impl Config {
         let mut config: Self = Source::coordinator(home).load()?;
         config.database_url.take_if(|url| url.is_empty());
         config.timezone()?;
+        config.fleet.check_pool_secrets()?;
         config.caps.check(&config.models)?;
         Ok(config)
     }

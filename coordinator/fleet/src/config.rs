@@ -1,7 +1,8 @@
 //! The `fleet` block of `longarm.yaml`.
 
-use std::net::SocketAddr;
+use std::{collections::BTreeMap, net::SocketAddr};
 
+use longarm_config::Secret;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
@@ -16,6 +17,9 @@ pub struct FleetConfig {
     /// The addresses at which other replicas reach this one, and no other, written as in `advertise`.
     /// Empty: the addresses that this machine listens on.
     pub peer_addresses: Vec<String>,
+    /// By pool, a secret of 32 characters or more. An executor whose `connect.pool_secret` is the same joins
+    /// that pool with no invite.
+    pub pool_secrets: BTreeMap<String, Secret>,
     /// Seconds for which an executor's certificate is valid. It is renewed halfway through.
     #[schemars(range(min = 1))]
     pub certificate_lifetime: u32,
@@ -30,6 +34,7 @@ impl Default for FleetConfig {
         Self {
             advertise: Vec::new(),
             peer_addresses: Vec::new(),
+            pool_secrets: BTreeMap::new(),
             certificate_lifetime: 24 * 3600,
             start_within: 3600,
         }

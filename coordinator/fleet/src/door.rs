@@ -114,6 +114,12 @@ impl Fleet {
                     Err(refused) => refused,
                 }
             }
+            (Peer::Stranger { public_key }, Purpose::Introduce(asked)) => {
+                match self.introduce(&asked, &public_key).await {
+                    Ok(answer) => return greeting::answer(&mut stream, Verdict::Introduction(answer)).await,
+                    Err(refused) => refused,
+                }
+            }
             (Peer::Stranger { public_key }, Purpose::Redeem(redeem)) => {
                 match self.redeem(&redeem.secret, &public_key).await {
                     Ok(name) => return self.issue(&name, &public_key, stream).await,

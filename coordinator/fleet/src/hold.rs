@@ -19,7 +19,9 @@ impl Fleet {
         tracing::info!(executor = link.name(), version = link.hello().version, "executor connected");
         tokio::select! {
             () = link.closed() => {}
-            _ = async { tokio::join!(self.pass_news_on(&link), self.remind(&link), self.keep_fresh(&link, claims)) } => {}
+            _ = async {
+                tokio::join!(self.pass_news_on(&link), self.remind(&link), self.keep_fresh(&link, claims), self.see_off(&link))
+            } => {}
         }
         tracing::info!(executor = link.name(), "executor disconnected");
         self.update(|state| state.held.retain(|_, held| held.id() != link.id()));

@@ -162,7 +162,7 @@ struct Terms<'a> {
 
 impl InviteRequest {
     /// Returns the invite's lifetime.
-    fn check(&self) -> Result<Duration, FleetError> {
+    pub(crate) fn check(&self) -> Result<Duration, FleetError> {
         let Self { name, pool, expires_in, addresses, dial } = self;
         let seconds = expires_in.unwrap_or(if *pool { POOL_LIFETIME } else { DAY });
         let is_name = name.len() <= MAX_NAME_BYTES

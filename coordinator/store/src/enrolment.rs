@@ -57,6 +57,20 @@ impl Store {
         Ok(time(row.get(0)))
     }
 
+    /// Makes the invite `id` work for `pool` from now until `lifetime` has passed. A repeat extends it.
+    pub async fn open_pool_invite(
+        &self,
+        id: &[u8],
+        pool: &str,
+        lifetime: Duration,
+    ) -> Result<(), StoreError> {
+        let sql = "
+            INSERT INTO invites (id, name, pool, local, expires_at)
+            VALUES ($1, $2, true, false, now() + make_interval(secs => $3))
+            ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at";
+        self.execute("open a pool's invite", sql, &[&id, &pool, &lifetime.as_secs_f64()]).await.map(drop)
+    }
+
     pub async fn invite(&self, id: &[u8]) -> Result<Option<InviteRecord>, StoreError> {
         let sql = "SELECT name, pool, expires_at, expires_at <= now() AS expired, used_at FROM invites WHERE id = $1";
         Ok(self.query_opt("read an invite", sql, &[&id]).await?.map(|row| InviteRecord {

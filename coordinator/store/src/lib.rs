@@ -9,6 +9,7 @@ mod connect;
 mod conversations;
 mod custom_tools;
 mod definitions;
+mod departures;
 pub mod embedded;
 mod enrolment;
 mod error;

@@ -27,6 +27,7 @@ const MIGRATIONS: &[(i32, &str)] = &[
     (16, include_str!("../migrations/0016_voices.sql")),
     (17, include_str!("../migrations/0017_timelines.sql")),
     (18, include_str!("../migrations/0018_chat_uploads.sql")),
+    (19, include_str!("../migrations/0019_departures.sql")),
     // The next one goes here.
 ];
 

@@ -29,9 +29,10 @@ macro_rules! quiet {
 }
 
 impl Store {
-    /// A repeat does nothing.
+    /// A repeat does nothing. A drain that the executor began as it stopped becomes one that lasts.
     pub async fn start_drain(&self, executor: &str) -> Result<(), StoreError> {
-        const SQL: &str = "INSERT INTO drains (executor) VALUES ($1) ON CONFLICT DO NOTHING";
+        const SQL: &str =
+            "INSERT INTO drains (executor) VALUES ($1) ON CONFLICT (executor) DO UPDATE SET instance = NULL";
         self.execute("start a drain", SQL, &[&executor]).await.map(drop)
     }
 

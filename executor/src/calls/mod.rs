@@ -101,6 +101,11 @@ impl Calls {
         self.admitting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The commands that are running, in the foreground or not.
+    pub fn running(&self) -> Vec<Arc<Call>> {
+        self.in_progress().values().filter(|call| call.read(|entry| entry.is_running())).cloned().collect()
+    }
+
     /// The background processes that are running.
     pub fn background(&self) -> Vec<Arc<Call>> {
         let calls = self.in_progress();

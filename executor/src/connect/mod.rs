@@ -2,6 +2,7 @@
 
 mod enrol;
 mod identity;
+mod pool;
 mod refresh;
 mod ways;
 
@@ -13,8 +14,9 @@ use std::{
     time::{Duration, Instant},
 };
 
+use longarm_config::Secret;
 use longarm_link::{
-    AddressError, Invite, InviteError, LinkError, Services, Stream, dial::Unreachable, greeting,
+    AddressError, Invite, InviteError, LinkError, Services, ShortSecret, Stream, dial::Unreachable, greeting,
 };
 use longarm_proto::{Attach, RefusalReason, enrolment_server::EnrolmentServer, greeting::Purpose};
 use schemars::JsonSchema;
@@ -23,6 +25,7 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use self::{identity::Identity, refresh::Refresher, ways::Ways};
+use crate::status::Linked;
 
 /// A link that lasts this long ends the backoff. One that is cut at once must not cause a storm.
 const STEADY: Duration = Duration::from_secs(1);
@@ -39,6 +42,8 @@ pub struct ConnectConfig {
     pub addresses: Vec<String>,
     /// `HOST:PORT` on which to wait for the coordinator, instead of dialling it. Its invite is made with `--dial`.
     pub listen: Option<String>,
+    /// One of the coordinator's `fleet.pool_secrets`, with which to join that pool at `addresses` with no invite.
+    pub pool_secret: Option<Secret>,
 }
 
 /// What ends the executor's attempts, because a person must act.
@@ -51,6 +56,18 @@ pub enum ConnectError {
     NeverJoined,
     #[error(transparent)]
     Invite(#[from] InviteError),
+    #[error("connect.pool_secret: {0}")]
+    PoolSecret(#[from] ShortSecret),
+    #[error(
+        "`connect.pool_secret` does not say where the coordinator is\n  \
+         Set `connect.addresses`, such as [coordinator:7421], and leave out `connect.listen`."
+    )]
+    PoolWithoutAddress,
+    #[error(
+        "the invite works once, and Railway ({marker} is set) would erase this executor's identity at the next \
+         deployment\n  {advice}, or join a pool, whose invite or secret works again."
+    )]
+    Vanishing { marker: &'static str, advice: String },
     #[error("connect.addresses: {0}")]
     Address(#[from] AddressError),
     #[error(
@@ -118,7 +135,25 @@ pub async fn serve(
     join: Option<&str>,
     services: Services,
 ) -> Result<Infallible, ConnectError> {
-    let invite = join.filter(|text| !text.trim().is_empty()).map(str::parse::<Invite>).transpose()?;
+    let join = join.filter(|text| !text.trim().is_empty());
+    if join.is_none()
+        && let Some(secret) = pool::secret(config)?
+    {
+        return pool::serve(home, config, &secret, services).await;
+    }
+    serve_invited(home, config, join, services, false).await
+}
+
+/// With `can_rejoin`, meeting another authority ends the attempts, since the caller can get an invite from it.
+async fn serve_invited(
+    home: &Path,
+    config: &ConnectConfig,
+    join: Option<&str>,
+    services: Services,
+    can_rejoin: bool,
+) -> Result<Infallible, ConnectError> {
+    let invite = join.map(str::parse::<Invite>).transpose()?;
+    invite.iter().try_for_each(|invite| pool::check_identity_lasts(home, invite))?;
     let known = Identity::load(home).await?;
     let local = invite.as_ref().map(|invite| invite.local).or(known.as_ref().map(|known| known.local));
     let mut ways = Ways::new(config, local.ok_or(ConnectError::NeverJoined)?).await?;
@@ -127,7 +162,7 @@ pub async fn serve(
     let services = services.with(EnrolmentServer::new(Refresher::new(identity.clone())));
     loop {
         let mut current = identity.lock().await;
-        let stream = match attach(&mut current, &mut ways).await {
+        let stream = match attach(&mut current, &mut ways, can_rejoin).await {
             Ok(stream) => stream,
             // A pool forgets members that stay away, and its invite lets them back in.
             Err(ConnectError::Refused { reason: RefusalReason::NotEnrolled, .. })
@@ -142,10 +177,12 @@ pub async fn serve(
         if !current.local {
             tracing::info!("connected to the coordinator {} as {:?}", ways.describe(), current.name());
         }
+        let linked = Linked::as_executor(current.name());
         drop(current);
 
         let began = Instant::now();
         let ended = longarm_link::serve(stream, services.clone(), CancellationToken::new()).await;
+        drop(linked);
         let why = ended.err().map_or("the coordinator closed it".to_owned(), |error| error.to_string());
         tracing::info!("the link ended ({why}); running commands go on");
         ways.after_link(began.elapsed() >= STEADY).await;
@@ -153,7 +190,7 @@ pub async fn serve(
 }
 
 /// Tries until a replica admits the executor.
-async fn attach(identity: &mut Identity, ways: &mut Ways) -> Result<Stream, ConnectError> {
+async fn attach(identity: &mut Identity, ways: &mut Ways, can_rejoin: bool) -> Result<Stream, ConnectError> {
     ways.check_usable(&identity.addresses())?;
     // This machine's clock may be wrong, so the coordinator's word on expiry counts too.
     let mut expired = identity.has_expired();
@@ -170,6 +207,9 @@ async fn attach(identity: &mut Identity, ways: &mut Ways) -> Result<Stream, Conn
         };
         match attempt.await {
             Ok(stream) => return Ok(stream),
+            Err(Setback::Unreachable(failures)) if can_rejoin && failures.met_other_authority() => {
+                return Err(ConnectError::OtherAuthority(failures));
+            }
             Err(setback) => {
                 expired |= identity.has_expired() || matches!(setback, Setback::Link(LinkError::Expired));
                 ways.after_setback(&setback.unless_final()?).await;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use rustls::{
     ClientConfig, RootCertStore, ServerConfig,
-    client::Resumption,
+    client::{Resumption, danger::ServerCertVerifier},
     crypto::CryptoProvider,
     pki_types::ServerName,
     server::{Acceptor, NoServerSessionStorage, WebPkiClientVerifier, danger::ClientCertVerifier},
@@ -42,24 +42,29 @@ impl Client {
         key: &Key,
         certificate: CertificateDer<'static>,
     ) -> Result<Self, LinkError> {
-        Self::new(LINK, authority, key, certificate)
+        Self::new(LINK, PinnedAuthority::new(authority), key, certificate)
     }
 
     /// Proves only that it holds `key`, in order to be issued a certificate.
     pub fn enrolling(authority: Fingerprint, key: &Key) -> Result<Self, LinkError> {
-        Self::new(ENROL, authority, key, key.self_signed()?)
+        Self::new(ENROL, PinnedAuthority::new(authority), key, key.self_signed()?)
+    }
+
+    /// Takes any server, for the one greeting whose answer carries its own proof: see [`crate::PoolSecret`].
+    pub fn unpinned(key: &Key) -> Result<Self, LinkError> {
+        Self::new(ENROL, AnyKey::default(), key, key.self_signed()?)
     }
 
     fn new(
         protocol: &[u8],
-        authority: Fingerprint,
+        verifier: impl ServerCertVerifier + 'static,
         key: &Key,
         certificate: CertificateDer<'static>,
     ) -> Result<Self, LinkError> {
         let mut config = ClientConfig::builder_with_provider(provider())
             .with_protocol_versions(&[&TLS13])?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(PinnedAuthority::new(authority)))
+            .with_custom_certificate_verifier(Arc::new(verifier))
             .with_client_auth_cert(vec![certificate], key.der())?;
         config.alpn_protocols = vec![protocol.to_vec()];
         config.resumption = Resumption::disabled();

@@ -32,6 +32,7 @@ struct Launcher {
 impl Local {
     /// Returns once the executor is online. If it gives up before that, its settings are wrong.
     pub async fn start(home: &Home, config: ExecutorConfig, fleet: &Fleet) -> Result<Self> {
+        super::hosting::free_lost_names(home.path(), fleet).await?;
         let launcher = Launcher { home: home.path().to_owned(), config, fleet: fleet.clone() };
         let mut child = launcher.launch().await?;
         let (name, mut roster) = (fleet.local_name().unwrap_or_default(), fleet.watch());

@@ -5,6 +5,7 @@ pub mod doctor;
 pub mod down;
 mod endpoint;
 mod home;
+mod hosting;
 pub mod init;
 mod launch;
 mod listen;

@@ -14,11 +14,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     database::Database,
-    home::{Claim, Home, Record, State, variable},
-    listen, logs,
+    home::{Claim, Home, Record, State},
+    hosting, listen, logs,
     services::{Inputs, Services},
 };
-use crate::config::Config;
 
 /// Stopping in good order is a courtesy to peers and clients: nothing is lost without it.
 const STOP_LIMIT: Duration = Duration::from_secs(10);
@@ -80,10 +79,7 @@ pub async fn run(Args { started }: Args) -> Result<ExitCode> {
 async fn serve(started: Started, stop: &CancellationToken, restart: &CancellationToken) -> Result<()> {
     let home = Home::locate()?;
     let config_changed = home.config_changed();
-    let mut config = Config::load(home.path())?;
-    if started == Started::Directly {
-        honour_hosting_variables(&mut config)?;
-    }
+    let config = hosting::load(home.path(), started == Started::Directly)?;
     // A replica that keeps nothing in the home folder can share it with others, or have it read-only.
     let needs_home =
         config.database_url.is_none() || config.local_executor().is_some() || started != Started::Directly;
@@ -149,22 +145,6 @@ fn is_outage(error: &anyhow::Error) -> bool {
         _ => error.downcast_ref(),
     };
     matches!(cause, Some(StoreError::Unavailable { .. }))
-}
-
-/// Hosting platforms set these two. In a developer's shell they belong to some other application, which
-/// is why a server that starts in the background leaves them alone.
-fn honour_hosting_variables(config: &mut Config) -> Result<()> {
-    config.database_url = config.database_url.take().or_else(|| variable("DATABASE_URL"));
-    if let (None, Some(port)) = (&config.listen.http, variable("PORT")) {
-        let Ok(port) = port.expose().parse::<u16>() else {
-            bail!(
-                "PORT is \"{}\", which is not a port number\n  Unset it, or set `listen.http`.",
-                port.expose()
-            );
-        };
-        config.listen.http = Some(format!("0.0.0.0:{port}"));
-    }
-    Ok(())
 }
 
 async fn claim(home: &Home, needed: bool) -> Result<Option<Claim>> {

@@ -49,6 +49,7 @@ impl Inputs {
         let seat = seat(home, config, owns_home, http.local_addr()?);
         let own = [&token, &key].into_iter().chain(&config.database_url).chain(&config.database.listen_url);
         let masked = own
+            .chain(config.fleet.pool_secrets.values())
             .map(|secret| secret.expose().to_owned())
             .chain(models.secrets())
             .chain(config.channels.secrets())

@@ -15,7 +15,7 @@ use super::view::View;
 use super::{RouteError, Routing};
 
 /// Says that a drain or a workspace in transit has changed.
-const TOPIC: &str = "routing";
+pub(crate) const TOPIC: &str = "routing";
 /// Signals are only hints. This is how long a lost one can go unnoticed.
 const POLL: Duration = Duration::from_secs(5);
 /// Waiters look again this often, since time alone can change what they should do.

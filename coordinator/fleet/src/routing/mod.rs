@@ -35,6 +35,7 @@ pub use self::config::PoolsConfig;
 pub use self::drain::DrainStatus;
 pub use self::error::RouteError;
 use self::follow::Changes;
+pub(crate) use self::follow::TOPIC;
 pub use self::grants::Grants;
 pub use self::queue::Permit;
 use self::queue::Queue;
