@@ -3,9 +3,9 @@
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use clap::{Args, Parser};
+use clap::{Args, CommandFactory, Parser};
 
-use crate::{check, config::ExecutorConfig, local, reexec, runner, sandbox, serve, status};
+use crate::{check, config::ExecutorConfig, local, reexec, runner, sandbox, serve, status, unit};
 
 /// Runs shell, file and code tools on this machine for a longarm coordinator.
 ///
@@ -23,6 +23,10 @@ enum Command {
     },
     /// Say whether the executor is running and linked. Exits with 0 if it is linked
     Status(status::Args),
+    /// Install, remove and control the executor as a systemd or launchd service
+    Service(longarm_service::ServiceArgs<unit::Options>),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     ContainerRelay { words: Vec<String> },
     #[command(hide = true)]
@@ -61,6 +65,11 @@ pub fn main(prefix: &'static [&'static str], args: impl IntoIterator<Item = OsSt
             Ok(code) => return code,
             Err(error) => Err(error),
         },
+        Command::Service(args) => match longarm_service::run(&unit::Executor(prefix), args) {
+            Ok(status) => return status,
+            Err(error) => Err(error),
+        },
+        Command::Completions { shell } => completions(shell),
         Command::ContainerRelay { words } => return sandbox::relay_main(&words),
         Command::Local => local::main(),
         Command::Reader => return longarm_page::reader_main(),
@@ -85,4 +94,11 @@ fn run(Run { join, workspace, listen }: Run) -> Result<()> {
     // A coordinator may share this machine and this user.
     let hidden = longarm_config::coordinator_home().into_iter().collect();
     serve::run(serve::Setup { home, config, invite: join, hidden, is_local: false }, std::future::pending())
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<()> {
+    // The generator panics if its writer fails, as a closed pipe would.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "longarm-executor", &mut script);
+    Ok(std::io::Write::write_all(&mut std::io::stdout(), &script)?)
 }

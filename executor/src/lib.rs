@@ -32,6 +32,7 @@ mod spool;
 mod status;
 #[cfg(test)]
 mod tests;
+mod unit;
 mod web;
 mod workspaces;
 

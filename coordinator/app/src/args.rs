@@ -82,6 +82,8 @@ pub enum Command {
     Down,
     /// Run the coordinator in the foreground
     Serve(server::serve::Args),
+    /// Install, remove and control the coordinator as a systemd or launchd service
+    Service(server::service::Args),
     /// Check the settings, and print the ones in effect as JSON, with secrets hidden
     Config,
     /// Show whether the coordinator is running and ready

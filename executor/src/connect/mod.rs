@@ -2,6 +2,7 @@
 
 mod enrol;
 mod identity;
+mod join;
 mod pool;
 mod refresh;
 mod ways;
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
+pub use self::join::join;
 use self::{identity::Identity, refresh::Refresher, ways::Ways};
 use crate::status::Linked;
 

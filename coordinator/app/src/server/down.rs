@@ -6,7 +6,10 @@ use anyhow::{Context, Result, bail};
 use rustix::process::{Signal, kill_process};
 use tokio::time::Instant;
 
-use super::home::{Home, State};
+use super::{
+    home::{Home, State},
+    service,
+};
 use crate::terminal;
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -22,6 +25,13 @@ pub async fn run() -> Result<ExitCode> {
 async fn stop(home: &Home) -> Result<bool> {
     // With this, no client starts another server between the end of this one and the end of its database.
     let _turn = home.lock("start.lock", Duration::from_secs(2)).await?;
+    // A service that is between two attempts has no process to signal, and would come back.
+    let was_service = service::stop(home).await?;
+    Ok(stop_server(home).await? || was_service)
+}
+
+/// Ends whichever server has the home folder, and its database. Returns whether there was either.
+pub(super) async fn stop_server(home: &Home) -> Result<bool> {
     let (deadline, mut asked) = (Instant::now() + PATIENCE, None);
     let _claim = loop {
         if let Some(claim) = home.claim(Duration::from_millis(50)).await? {

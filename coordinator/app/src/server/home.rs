@@ -62,6 +62,10 @@ impl Home {
         Ok(home)
     }
 
+    pub fn at(path: &Path) -> Self {
+        Self(path.to_owned())
+    }
+
     pub fn path(&self) -> &Path {
         &self.0
     }

@@ -12,6 +12,7 @@ use super::{
     home::{Home, POLL, Record, State},
     logs,
     serve::Started,
+    service,
 };
 use crate::{config::Config, terminal};
 
@@ -43,10 +44,12 @@ pub(super) async fn ready(home: &Home, how: Started) -> Result<(Record, bool)> {
             None => wait.a_little().await?,
         }
     };
+    let mut by_service = false;
     loop {
         match home.state()? {
-            State::Ready(record) => return Ok((record, false)),
+            State::Ready(record) => return Ok((record, by_service)),
             State::Busy => wait.a_little().await?,
+            State::Stopped if service::start(home).await? => by_service = true,
             State::Stopped => return Ok((start(home, how).await?, true)),
         }
     }

@@ -13,6 +13,7 @@ mod local;
 mod logs;
 mod mcp_servers;
 pub mod serve;
+pub mod service;
 mod services;
 pub mod status;
 pub mod up;

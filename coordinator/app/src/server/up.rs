@@ -4,14 +4,14 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::{home::Home, launch, serve::Started};
+use super::{home::Home, launch, serve::Started, service};
 use crate::terminal;
 
 pub async fn run() -> Result<ExitCode> {
     let home = Home::locate()?;
     let (record, started) = launch::ready(&home, Started::Up).await?;
     if started {
-        terminal::note(format!("longarm is running at {}. Its log is {}.", record.url, home.log().display()));
+        terminal::note(format!("longarm is running at {}. {}", record.url, service::log_hint(&home)));
         return Ok(ExitCode::SUCCESS);
     }
     terminal::note(format!("longarm was already running at {}.", record.url));

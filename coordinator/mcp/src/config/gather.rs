@@ -24,7 +24,8 @@ pub struct Written {
 }
 
 impl Written {
-    pub(crate) fn files(&self, home: &Path) -> Vec<PathBuf> {
+    /// The JSON files that may define more servers.
+    pub fn files(&self, home: &Path) -> Vec<PathBuf> {
         [Path::new(OWN_FILE)]
             .into_iter()
             .chain(self.limits.files.iter().map(|it| &**it))
