@@ -17,6 +17,7 @@ mod executor;
 mod faults;
 mod files;
 mod full_disk;
+mod home;
 mod interrupted_start;
 mod job_checks;
 mod lifecycle;

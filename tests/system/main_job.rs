@@ -4,10 +4,10 @@ use std::{fs, path::Path};
 
 use longarm_tests::prelude::*;
 
-const BROKEN: &str = "def add(a, b):\n    return a - b\n";
-const FIXED: &str = "def add(a, b):\n    return a + b\n";
+pub const BROKEN: &str = "def add(a, b):\n    return a - b\n";
+pub const FIXED: &str = "def add(a, b):\n    return a + b\n";
 /// It leaves behind the name of the network namespace in which it passed.
-const TEST: &str = "\
+pub const TEST: &str = "\
 import os
 from calc import add
 
@@ -36,7 +36,7 @@ pub fn assert_passed_on(host: &Host, workspace: &Path) -> Result<()> {
 }
 
 /// Takes each step only once it has seen what the last one should have returned.
-fn programmer(request: &ModelRequest) -> Answer {
+pub fn programmer(request: &ModelRequest) -> Answer {
     let run_test = json!({"command": "python3 -B test_calc.py"});
     match (request.rounds(), &request.last_results()[..]) {
         (0, []) => Answer::text("I will look around.").and_call("list_directory", json!({})),
