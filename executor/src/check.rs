@@ -16,7 +16,7 @@ pub fn run(command: &str) -> Result<()> {
         Some(folder) => home.join(folder),
         None => std::env::current_dir().context("the current folder cannot be read")?,
     };
-    let workspace = workspace.canonicalize().unwrap_or(workspace);
+    let workspace = crate::platform::real_path(&workspace).unwrap_or(workspace);
     let homes = Homes { executor: home, ..Homes::default() };
     let scratch = Sandbox::foresee_open_to_writes(&config.sandbox, config.isolation, &homes)?;
 

@@ -27,6 +27,7 @@ enum Command {
     Service(longarm_service::ServiceArgs<unit::Options>),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    #[cfg(target_os = "linux")]
     #[command(hide = true)]
     ContainerRelay { words: Vec<String> },
     #[command(hide = true)]
@@ -35,6 +36,7 @@ enum Command {
     Reader,
     #[command(hide = true)]
     Runner { socket: PathBuf },
+    #[cfg(unix)]
     #[command(hide = true)]
     Tether,
 }
@@ -70,10 +72,12 @@ pub fn main(prefix: &'static [&'static str], args: impl IntoIterator<Item = OsSt
             Err(error) => Err(error),
         },
         Command::Completions { shell } => completions(shell),
+        #[cfg(target_os = "linux")]
         Command::ContainerRelay { words } => return sandbox::relay_main(&words),
         Command::Local => local::main(),
         Command::Reader => return longarm_page::reader_main(),
         Command::Runner { socket } => return runner::main(&socket),
+        #[cfg(unix)]
         Command::Tether => return runner::tether_main(),
     };
     match outcome {

@@ -7,13 +7,13 @@ use std::{
     time::Duration,
 };
 
-use tokio::{io::AsyncReadExt, net::unix::pipe, process::ChildStdout};
+use tokio::{io::AsyncReadExt, process::ChildStdout};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     environment::Variables,
     reexec,
-    runner::{Lifeline, Program, Tethered},
+    runner::{Lifeline, Program, ProgramInput, Tethered},
     sandbox::Cell,
     sessions::lock,
 };
@@ -43,7 +43,7 @@ impl Quarters {
         &self,
         script: &str,
         args: Vec<String>,
-    ) -> io::Result<(Companion, pipe::Sender, ChildStdout)> {
+    ) -> io::Result<(Companion, ProgramInput, ChildStdout)> {
         let program = Program {
             sandbox: self.cell.entry().clone(),
             program: "/bin/sh".into(),

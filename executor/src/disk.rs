@@ -8,8 +8,7 @@ const NEARLY_FULL: u64 = 16 << 20;
 /// A disk that cannot say counts as having room, so that the write decides.
 pub fn has_less_than(folder: &Path, bytes: u64) -> bool {
     // Some network and FUSE file systems report no blocks at all.
-    rustix::fs::statvfs(folder)
-        .is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < bytes)
+    crate::platform::disk_space(folder).is_some_and(|disk| disk.total > 0 && disk.available < bytes)
 }
 
 pub fn is_nearly_full(folder: &Path) -> bool {

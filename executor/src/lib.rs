@@ -19,9 +19,11 @@ mod environment;
 mod files;
 mod ledger;
 mod local;
+mod platform;
 mod policy;
 mod processes;
 mod reexec;
+#[cfg_attr(windows, path = "runner/windows/mod.rs")]
 mod runner;
 mod sandbox;
 mod serve;

@@ -17,7 +17,7 @@ use tokio::{
     process::{Child, ChildStdin},
 };
 
-use crate::{config::ExecutorConfig, environment, reexec, serve};
+use crate::{config::ExecutorConfig, environment, platform, reexec, serve};
 
 const STOP_WAIT: Duration = Duration::from_secs(5);
 
@@ -48,7 +48,8 @@ impl LocalExecutor {
         let is_for_executor = |name: &str| ["LONGARM_LOG", "DOCKER_HOST", "XDG_RUNTIME_DIR"].contains(&name);
         command.envs(environment::own_variables().filter(|(name, _)| is_for_executor(name)));
         // Ctrl-C in a terminal is for the parent, which stops its child when it is ready to.
-        let mut process = command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
+        platform::spare_from_interrupts(command.as_std_mut());
+        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
         let mut lifeline = process.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
         lifeline.write_all(&settings).await?;
         Ok(LocalChild { process, lifeline })

@@ -13,7 +13,6 @@ use longarm_proto::{
     MAX_MESSAGE_BYTES, departure_server::DepartureServer, executor_server::ExecutorServer,
     programs_server::ProgramsServer,
 };
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
     browser::Browser,
@@ -25,6 +24,7 @@ use crate::{
     dispatch::{Dispatcher, ProgramService},
     environment::Environment,
     files::Files,
+    platform::signals,
     sandbox::{Homes, Sandbox},
     service::Service,
     skills, status,
@@ -62,7 +62,7 @@ pub fn run(setup: Setup, parent_gone: impl Future<Output = ()>) -> Result<()> {
 }
 
 async fn serve(setup: Setup, parent_gone: impl Future<Output = ()>) -> Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (signals::terminate()?, signals::interrupt()?);
     let dispatcher = assemble(&setup).await?;
     let departure = Departure::default();
     let terminated = async {

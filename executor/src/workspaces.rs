@@ -7,7 +7,7 @@ use std::{
 
 use longarm_proto::CallContext;
 
-use crate::config::ExecutorConfig;
+use crate::{config::ExecutorConfig, platform::real_path};
 
 /// The private folder of calls that belong to no conversation. Other users' have their names added.
 const DIRECT: &str = "direct";
@@ -88,7 +88,7 @@ impl Folders {
     fn admits(&self, folder: &Path) -> bool {
         self.follows_owner
             || folder.starts_with(&self.default)
-            || self.roots.iter().any(|root| root.canonicalize().is_ok_and(|root| folder.starts_with(root)))
+            || self.roots.iter().any(|root| real_path(root).is_ok_and(|root| folder.starts_with(root)))
     }
 
     /// Where a conversation's own folder is, or would be.
@@ -104,7 +104,7 @@ impl Folders {
 }
 
 fn existing(path: &Path) -> Result<PathBuf, FolderError> {
-    let folder = path.canonicalize().and_then(|folder| match folder.is_dir() {
+    let folder = real_path(path).and_then(|folder| match folder.is_dir() {
         true => Ok(folder),
         false => Err(io::ErrorKind::NotADirectory.into()),
     });

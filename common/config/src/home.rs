@@ -35,5 +35,6 @@ fn home(variable: &'static str, name: &str) -> Result<PathBuf, HomeError> {
         return Ok(PathBuf::from("/var/lib").join(name));
     }
     let folders = etcetera::choose_base_strategy().map_err(|_| HomeError::NoHome { variable })?;
-    Ok(folders.data_dir().join(name))
+    // On Windows the folder for data roams between machines, and an executor's identity must not.
+    Ok(if cfg!(windows) { folders.cache_dir() } else { folders.data_dir() }.join(name))
 }

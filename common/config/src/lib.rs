@@ -3,6 +3,8 @@
 //! The settings type's JSON Schema guides every step: which variables are settings, what type each
 //! value is read as, which known key an unknown one is nearest to, and what the reference says.
 
+#[cfg(windows)]
+mod access_list;
 mod environment;
 mod error;
 mod fit;

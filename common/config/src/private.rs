@@ -15,6 +15,10 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
     if let Some(parent) = path.parent() {
         fs::create_dir_all(parent)?;
     }
+    #[cfg(windows)]
+    if fs::create_dir(path).is_ok() {
+        return crate::access_list::restrict(path);
+    }
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -41,6 +45,8 @@ pub fn read_or_create_private(path: &Path, generate: impl FnOnce() -> String) ->
 
 fn stage(path: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
     let mut file = NamedTempFile::new_in(folder_of(path))?;
+    #[cfg(windows)]
+    crate::access_list::restrict(file.path())?;
     file.write_all(contents)?;
     file.as_file().sync_all()?;
     Ok(file)

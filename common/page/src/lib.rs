@@ -6,6 +6,7 @@
 mod charset;
 mod fetch;
 mod html;
+mod limits;
 mod page;
 mod pdf;
 mod reader;

@@ -10,18 +10,17 @@ use std::{
 };
 
 use longarm_http::Url;
-use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::{io::AsyncWriteExt, sync::Semaphore};
 
 use crate::{
     charset,
     html::{self, Article},
+    limits::confine,
     pdf::{self, PdfText},
 };
 
 const REQUEST_VARIABLE: &str = "LONGARM_READER_REQUEST";
-const MAX_MEMORY_BYTES: u64 = 1 << 30;
 
 /// Bounds the memory of all of a process's readers together.
 static RUNNING: Semaphore = Semaphore::const_new(4);
@@ -132,17 +131,4 @@ pub fn reader_main() -> ExitCode {
         println!("\n{answer}");
         ExitCode::SUCCESS
     })
-}
-
-/// Lowering a limit only fails where it is lower already.
-fn confine(seconds: u64) {
-    let limits = [
-        (Resource::Data, MAX_MEMORY_BYTES),
-        (Resource::Cpu, seconds.saturating_add(2)),
-        (Resource::Core, 0),
-        (Resource::Nofile, 0),
-    ];
-    for (resource, limit) in limits {
-        setrlimit(resource, Rlimit { current: Some(limit), maximum: Some(limit) }).ok();
-    }
 }

@@ -49,7 +49,7 @@ pub fn is_toolchain_variable(name: &str) -> bool {
     NAMES.split(' ').any(|known| known == name)
 }
 
-/// Run a bash command in the workspace. Without `timeout`, a slow command goes on in the background.
+/// Run a bash command (PowerShell on Windows) in the workspace. Without `timeout`, a slow command goes on in the background.
 #[derive(Deserialize, JsonSchema)]
 pub struct RunCommand {
     pub command: String,

@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use longarm_proto::ProcessEnded;
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::sync::mpsc;
 
 use super::{
@@ -138,10 +137,7 @@ impl Supervisor {
                 tracing::warn!(call = %call.id, "{RUNNER_LOST}");
                 // The runner was alive a moment ago, and the command with it, so this is still its group.
                 let group = status.filter(|status| status.exit.is_none()).and_then(|status| status.pid);
-                if let Some(group) = group.and_then(Pid::from_raw) {
-                    kill_process_group(group, Signal::KILL).ok();
-                }
-                kill_strays(call.id);
+                kill_strays(call.id, group);
                 entry.accepted.process.inspect(|process| calls.runners.forget(&process.runner));
                 call.record_blocking(Record::Lost);
             }

@@ -6,6 +6,7 @@ pub mod keys;
 mod picture;
 mod screen;
 mod session;
+mod socket;
 mod xvfb;
 
 use std::{fmt::Write, path::PathBuf};

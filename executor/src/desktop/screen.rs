@@ -1,11 +1,6 @@
 //! A connection to an X display: its windows, its pointer and its focus. Everything here blocks.
 
-use std::{
-    net::Shutdown,
-    os::{fd::AsFd, unix::net::UnixStream},
-    sync::Arc,
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use longarm_toolspec::screens::Button;
 use serde::Serialize;
@@ -116,11 +111,8 @@ impl Screen {
             work(&this)
         })
         .await;
-        if let (Err(ScreenError::Lost(_)), Ok(socket)) =
-            (&outcome, self.x.stream().as_fd().try_clone_to_owned())
-        {
-            // This frees a thread that is still waiting.
-            UnixStream::from(socket).shutdown(Shutdown::Both).ok();
+        if let Err(ScreenError::Lost(_)) = &outcome {
+            super::socket::shut_down(self.x.stream()).ok();
         }
         outcome
     }

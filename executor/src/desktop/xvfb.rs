@@ -1,21 +1,15 @@
 //! Starts a virtual display that only the holder of its cookie can use.
 
-use std::{
-    io,
-    os::{fd::AsRawFd, unix::net::UnixStream},
-    path::Path,
-    sync::Arc,
-    time::Duration,
-};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use ring::rand::{SystemRandom, generate};
-use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use x11rb::rust_connection::{DefaultStream, RustConnection};
+use x11rb::rust_connection::RustConnection;
 
 use super::{
     DesktopConfig,
     screen::{Result, Screen, ScreenError, in_time},
+    socket::connect,
 };
 use crate::companion::{Companion, Quarters};
 
@@ -66,12 +60,4 @@ fn authority_file(number: u16, cookie: &[u8]) -> Vec<u8> {
         file.extend(field);
     }
     file
-}
-
-/// Commands can write to the socket's folder, and a symlink there must not lead the executor to another display.
-fn connect(socket: &Path) -> io::Result<DefaultStream> {
-    let flags = OFlags::PATH | OFlags::CLOEXEC;
-    let found = rustix::fs::openat2(CWD, socket, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?;
-    let stream = UnixStream::connect(format!("/proc/self/fd/{}", found.as_raw_fd()))?;
-    Ok(DefaultStream::from_unix_stream(stream)?.0)
 }

@@ -20,6 +20,7 @@ use crate::{
     desktop::Desktop,
     environment::{Environment, Variables, find_program},
     files::{self, Access, Files, Workspace},
+    platform::HAS_SCREENS,
     policy::Policy,
     processes::{background::Processes, needed_programs, system},
     sandbox::{Isolation, Sandbox},
@@ -176,7 +177,7 @@ impl Dispatcher {
             |needed: &[&'static str]| needed.first().copied().filter(|_| !needed.iter().any(is_found));
         let enabled = executor_tools().filter(|tool| self.config.tools.is_enabled(tool.spec.family));
         let offered = enabled.map(|tool| &tool.spec).filter_map(|spec| match is_screen_tool(spec) {
-            true if self.config.isolation == Isolation::Container => None,
+            true if self.config.isolation == Isolation::Container || !HAS_SCREENS => None,
             true => Some((spec.name, self.screen_lacks(spec))),
             false => Some((spec.name, lacks(needed_programs(spec)))),
         });

@@ -14,6 +14,7 @@ use crate::{
     calls::Work,
     desktop::{self, Visit, keys},
     environment::find_program,
+    platform::HAS_SCREENS,
     policy::{Mode, Place, Verdict},
     sandbox::Isolation,
     sessions::Holder,
@@ -57,6 +58,9 @@ impl Dispatcher {
         request: &RunRequest,
     ) -> Planned<BoxFuture<'static, CallResult>> {
         self.check_enabled(spec).map_err(refused)?;
+        if !HAS_SCREENS {
+            return Err(refused(format!("{} needs an executor on Linux.", spec.name)));
+        }
         if self.config.isolation == Isolation::Container {
             return Err(refused(format!(
                 "{} does not work with this executor's `isolation: container`.",

@@ -1,12 +1,22 @@
 //! The variables that commands get: a short list of the executor's own, so that no key or token leaks.
 
+#[cfg(unix)]
 mod path;
+#[cfg(windows)]
+mod windows;
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use longarm_toolspec::processes::is_toolchain_variable;
 
+#[cfg(unix)]
+use path::complete;
+#[cfg(unix)]
 pub use path::find_program;
+#[cfg(windows)]
+use windows::complete;
+#[cfg(windows)]
+pub use windows::{find_program, locate_program};
 
 use crate::config::ShellConfig;
 
@@ -42,8 +52,8 @@ impl Environment {
     /// From this process's environment, with the user's programs added to a service's bare `PATH`.
     pub async fn discover(config: &ShellConfig) -> Self {
         let mut inherited = inherited(config, own_variables());
-        if !config.env.contains_key("PATH") {
-            let path = path::complete(&inherited).await;
+        if !config.env.keys().any(|name| usual_spelling(name) == "PATH") {
+            let path = complete(&inherited).await;
             inherited.insert("PATH".into(), path);
         }
         Self::new(config, inherited)
@@ -53,12 +63,19 @@ impl Environment {
         let mut base: Variables = UNATTENDED.map(|(name, value)| (name.into(), value.into())).into();
         // A service has no locale. Loading only this part of one makes each program start sooner.
         if !inherited.contains_key("LANG") {
-            base.insert("LC_CTYPE".into(), "C.UTF-8".into());
+            base.insert(
+                "LC_CTYPE".into(),
+                if cfg!(target_os = "macos") { "UTF-8" } else { "C.UTF-8" }.into(),
+            );
         }
+        #[cfg(windows)]
+        base.extend(windows::FOR_COMMANDS.iter().map(|&(name, value)| (name.into(), value.into())));
         base.extend(std::env::home_dir().map(|home| ("HOME".into(), home.to_string_lossy().into_owned())));
         base.extend(inherited);
-        base.extend(config.env.clone());
-        Self { base, fixed: config.env.clone() }
+        let fixed: Variables =
+            config.env.iter().map(|(name, value)| (usual_spelling(name).into(), value.clone())).collect();
+        base.extend(fixed.clone());
+        Self { base, fixed }
     }
 
     pub fn variables(&self) -> &Variables {
@@ -84,7 +101,12 @@ impl Environment {
 /// This process's variables, without any that are not UTF-8.
 pub fn own_variables() -> impl Iterator<Item = (String, String)> {
     std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .filter_map(|(name, value)| Some((usual_spelling(name.to_str()?).into(), value.into_string().ok()?)))
+}
+
+/// On Windows `Path` is `PATH`.
+pub fn usual_spelling(name: &str) -> Cow<'_, str> {
+    if cfg!(windows) { name.to_ascii_uppercase().into() } else { name.into() }
 }
 
 /// Those of `variables` that commands may see.
@@ -95,7 +117,11 @@ pub fn inherited(config: &ShellConfig, variables: impl Iterator<Item = (String, 
             None => name == pattern,
         };
         let holds_password = name.to_ascii_lowercase().ends_with("_proxy") && value.contains('@');
-        config.pass_env.iter().any(|pattern| matches(pattern))
+        #[cfg(windows)]
+        if windows::ORDINARY.split(' ').any(matches) {
+            return true;
+        }
+        config.pass_env.iter().any(|pattern| matches(&usual_spelling(pattern)))
             || is_toolchain_variable(name)
             || ORDINARY.split(' ').any(matches) && !holds_password
     };

@@ -1,7 +1,6 @@
 //! Finds the user's programs, although a service manager starts the executor with next to no `PATH`.
 
 use std::{
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Stdio,
     time::Duration,
@@ -61,14 +60,11 @@ async fn ask_login_shell(inherited: &Variables) -> Option<String> {
 
 /// Where `path` leads a shell that looks for `name`. Blocks.
 pub fn find_program(path: &str, name: &str) -> Option<PathBuf> {
-    let is_program = |file: &PathBuf| {
-        file.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
     path.split(':')
         .map(Path::new)
         .filter(|folder| folder.is_absolute())
         .map(|folder| folder.join(name))
-        .find(is_program)
+        .find(|file| crate::platform::is_program(file))
 }
 
 #[cfg(test)]

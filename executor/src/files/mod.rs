@@ -6,6 +6,7 @@ mod error;
 #[cfg(test)]
 mod fixture;
 mod locks;
+mod native;
 mod patch;
 mod records;
 mod seen;
@@ -14,7 +15,6 @@ mod text;
 mod tools;
 mod transfer;
 mod undo;
-mod unix;
 mod workspace;
 mod write;
 

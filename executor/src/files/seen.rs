@@ -9,8 +9,8 @@ use std::{
 use super::{
     digest,
     error::{FileError, IoContext, Result},
+    native::{Stamp, path_bytes},
     records,
-    unix::{Stamp, path_bytes},
     workspace::Place,
 };
 

@@ -126,8 +126,7 @@ impl Ledger {
 
 /// Where a boot cannot be told from the next, every start counts as one.
 fn boot_id() -> String {
-    fs::read_to_string("/proc/sys/kernel/random/boot_id")
-        .map_or_else(|_| Uuid::now_v7().to_string(), |id| id.trim().to_owned())
+    crate::platform::boot_id().unwrap_or_else(|| Uuid::now_v7().to_string())
 }
 
 /// Milliseconds since the Unix epoch.

@@ -3,10 +3,8 @@
 
 use std::{fs::File, io};
 
-use rustix::fs::{FallocateFlags, fallocate};
-
 use super::Ledger;
-use crate::disk;
+use crate::{disk, platform};
 
 const RESERVE: u64 = 4 << 20;
 /// Enough for a call's entry and a page of its output.
@@ -18,7 +16,7 @@ impl Ledger {
         if disk::has_less_than(&self.folder, 2 * RESERVE) {
             return Ok(());
         }
-        Ok(fallocate(self.reserve()?, FallocateFlags::empty(), 0, RESERVE)?)
+        platform::allocate(&self.reserve()?, RESERVE)
     }
 
     /// Gives up some of the reserve if a new call would find no room.

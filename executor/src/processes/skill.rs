@@ -1,6 +1,6 @@
 //! `run_skill_script`: a script from the workspace's shelf, started with no shell in between.
 
-use std::{fs::File, io::Read, os::unix::fs::PermissionsExt, path::Path};
+use std::{fs::File, io::Read, path::Path};
 
 use longarm_toolspec::skills::{RunSkillScript, is_path};
 
@@ -64,7 +64,7 @@ fn interpreter(text: &str, path: &Path, site: &Site) -> Option<Vec<String>> {
         "lua" => "lua",
         "r" | "R" => "Rscript",
         "ps1" => "pwsh",
-        _ => return path.metadata().is_ok_and(|file| file.permissions().mode() & 0o111 != 0).then(Vec::new),
+        _ => return crate::platform::is_program(path).then(Vec::new),
     };
     Some(vec![program.into()])
 }

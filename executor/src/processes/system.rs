@@ -1,34 +1,35 @@
 //! `get_system_info`.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
 use longarm_proto::CallResult;
 use serde_json::json;
 
-use crate::{calls::report, environment::find_program};
+use crate::{
+    calls::report,
+    environment::find_program,
+    platform::{self, Facts},
+};
 
 const PROGRAMS: &str = "bash git python3 pip uv node npm pnpm cargo go java gcc clang make cmake docker podman \
     curl rg jq apt dnf apk brew";
 
 /// Blocks.
 pub fn describe(workspace: &Path, path: &str, sandbox: &str) -> CallResult {
-    let read = |file: &str| fs::read_to_string(file).unwrap_or_default();
-    let uname = rustix::system::uname();
-    let (hostname, kernel) = (uname.nodename().to_string_lossy(), uname.release().to_string_lossy());
+    let Facts {
+        hostname,
+        kernel,
+        distribution,
+        load,
+        uptime_seconds: uptime,
+        memory_total,
+        memory_available,
+    } = platform::facts();
     let (os, arch) = (std::env::consts::OS, std::env::consts::ARCH);
-    let release = read("/etc/os-release");
-    let distribution = field(&release, "PRETTY_NAME=").map_or(os, |name| name.trim_matches('"'));
+    let distribution = distribution.as_deref().unwrap_or(os);
     let cpus = std::thread::available_parallelism().map_or(1, usize::from);
-    let load: Vec<f64> =
-        read("/proc/loadavg").split(' ').take(3).filter_map(|load| load.parse().ok()).collect();
-    let uptime = read("/proc/uptime").split('.').next().and_then(|seconds| seconds.parse::<u64>().ok());
-
-    let memory = read("/proc/meminfo");
-    let bytes = |name| Some(field(&memory, name)?.strip_suffix(" kB")?.parse::<u64>().ok()? << 10);
-    let (memory_total, memory_available) = (bytes("MemTotal:"), bytes("MemAvailable:"));
-    let disk = rustix::fs::statvfs(workspace).ok();
-    let disk_total = disk.as_ref().map(|disk| disk.f_blocks * disk.f_frsize);
-    let disk_available = disk.map(|disk| disk.f_bavail * disk.f_frsize);
+    let (disk_total, disk_available) =
+        platform::disk_space(workspace).map(|it| (it.total, it.available)).unzip();
     let programs: Vec<_> = PROGRAMS.split(' ').filter(|name| find_program(path, name).is_some()).collect();
 
     let text = [
@@ -52,10 +53,6 @@ pub fn describe(workspace: &Path, path: &str, sandbox: &str) -> CallResult {
         "workspace": workspace.to_string_lossy(), "sandbox": sandbox, "programs": programs,
     });
     report::success(text.join("\n"), &data)
-}
-
-fn field<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    text.lines().find_map(|line| line.strip_prefix(name)).map(str::trim)
 }
 
 fn gibibytes(bytes: Option<u64>) -> String {

@@ -12,10 +12,11 @@ use std::{
 use rustix::{
     event::{PollFd, PollFlags, poll},
     io::Errno,
-    net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg},
+    net::{RecvAncillaryBuffer, RecvAncillaryMessage, recvmsg},
 };
 
 use super::{
+    os::RECEIVE_FLAGS,
     protocol::{self, Job, Order, Status},
     signals::Signals,
 };
@@ -56,7 +57,7 @@ impl Channel {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_FDS))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
         let buffers = &mut [IoSliceMut::new(&mut data)];
-        let count = match recvmsg(self.socket.as_fd(), buffers, &mut control, RecvFlags::CMSG_CLOEXEC) {
+        let count = match recvmsg(self.socket.as_fd(), buffers, &mut control, RECEIVE_FLAGS) {
             Ok(message) => message.bytes,
             Err(error) => return matches!(error, Errno::AGAIN | Errno::INTR),
         };

@@ -75,9 +75,7 @@ pub fn run(
     let (tree, input, sources) = match start(&job, fds) {
         Ok(started) => started,
         Err(error) => {
-            let code = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
-            let failure = Some(format!("{} could not be started: {error}", job.program));
-            let (exit, close) = (Exit { code, failure, ..Exit::default() }, Close::default());
+            let (exit, close) = (job.failure(&error), Close::default());
             ledger::append(&job.entry, &[Record::Exited(exit.clone()), Record::Closed(close)]).ok();
             let status = Status { exit: Some(exit), close: Some(close), free: true, ..Status::default() };
             return channel.report_last(&status).map(|()| Some(channel));
@@ -111,7 +109,7 @@ pub fn run(
 fn start(job: &Job, fds: Vec<OwnedFd>) -> io::Result<(Tree, Input, Vec<Source>)> {
     let terminal = job.stdin == Stdin::Terminal;
     let Job { program, args, env, directory, .. } = job;
-    let screen = terminal.then(|| job.sandbox.open_terminal(&fds, stdio::TERMINAL_FLAGS)).transpose()?;
+    let screen = terminal.then(|| job.sandbox.open_terminal(&fds, super::os::TERMINAL_FLAGS)).transpose()?;
     let mut command = job.sandbox.command(fds, &Launch { program, args, env, directory })?;
     let mask = Mask::new(job.secrets.iter().filter_map(|name| env.get(name)).map(String::as_str));
     let (input, sources) = stdio::connect(&mut command, job.stdin.clone(), screen, &mask)?;

@@ -7,11 +7,15 @@
 mod channel;
 mod job;
 mod origin;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
+mod os;
 mod pool;
 mod protocol;
 mod signals;
 mod stdio;
 mod tether;
+#[cfg_attr(target_os = "macos", path = "macos/tree.rs")]
 mod tree;
 
 use std::{io, os::unix::net::UnixListener, path::Path, process::ExitCode};
@@ -19,7 +23,7 @@ use std::{io, os::unix::net::UnixListener, path::Path, process::ExitCode};
 pub use origin::{CALL_VARIABLE, call_of, kill_strays};
 pub use pool::{Connection, Pool};
 pub use protocol::{Job, MAX_PENDING_INPUT, Order, Program, Status, Stdin};
-pub use tether::{Lifeline, Tethered, main as tether_main};
+pub use tether::{Lifeline, ProgramInput, Tethered, main as tether_main};
 
 use channel::Channel;
 use signals::Signals;

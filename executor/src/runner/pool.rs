@@ -2,26 +2,29 @@
 
 use std::{
     collections::HashSet,
-    fs::{self, File},
+    fs,
     io::{self, IoSlice},
     mem::MaybeUninit,
     os::{
-        fd::{AsRawFd, BorrowedFd, OwnedFd},
+        fd::{BorrowedFd, OwnedFd},
         unix::net,
     },
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::Stdio,
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use rustix::net::{RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
+use rustix::net::{RecvFlags, SendAncillaryBuffer, SendAncillaryMessage};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Interest, Lines},
     net::UnixStream,
 };
 use uuid::Uuid;
 
-use super::protocol::{self, Order, Status};
+use super::{
+    os::{SEND_FLAGS, with_short_path},
+    protocol::{self, Order, Status},
+};
 use crate::{reexec, sandbox::MAX_FDS};
 
 const MAX_IDLE: usize = 8;
@@ -104,16 +107,6 @@ impl Pool {
     }
 }
 
-/// A socket's address holds about 100 bytes, which a home folder's path may exceed.
-fn with_short_path<T>(
-    folder: &Path,
-    name: &str,
-    open: impl FnOnce(PathBuf) -> io::Result<T>,
-) -> io::Result<T> {
-    let folder = File::open(folder)?;
-    open(format!("/proc/self/fd/{}/{name}", folder.as_raw_fd()).into())
-}
-
 impl Connection {
     pub(super) fn new(name: String, socket: net::UnixStream) -> io::Result<Self> {
         socket.set_nonblocking(true)?;
@@ -141,7 +134,7 @@ impl Connection {
             if !fds.is_empty() && !control.push(SendAncillaryMessage::ScmRights(fds)) {
                 return Err(io::Error::other("too many file descriptors for one job"));
             }
-            Ok(rustix::net::sendmsg(&*socket, &[IoSlice::new(&line)], &mut control, SendFlags::NOSIGNAL)?)
+            Ok(rustix::net::sendmsg(&*socket, &[IoSlice::new(&line)], &mut control, SEND_FLAGS)?)
         };
         let sent = socket.async_io(Interest::WRITABLE, send_first_part).await?;
         socket.write_all(&line[sent..]).await

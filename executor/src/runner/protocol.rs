@@ -1,4 +1,4 @@
-//! What an executor and a runner say to each other: one JSON value on each line of a Unix socket.
+//! What an executor and a runner say to each other: one JSON value on each line of a Unix socket or a named pipe.
 //!
 //! A [`Job`] always comes from the runner's own version. The rest also passes between a runner and an
 //! upgraded executor, so it only ever gains variants and fields, and a runner skips what it does not know.
@@ -61,6 +61,18 @@ pub struct Job {
     /// The variables in `env` whose values are masked in the output.
     pub secrets: Vec<String>,
     pub stdin: Stdin,
+}
+
+impl Job {
+    /// The exit of a program that could not be started, with the code that a shell would give.
+    pub fn failure(&self, error: &io::Error) -> Exit {
+        let code = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
+        Exit {
+            code,
+            failure: Some(format!("{} could not be started: {error}", self.program)),
+            ..Exit::default()
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

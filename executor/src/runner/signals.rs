@@ -8,8 +8,6 @@ use std::{
     sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst},
 };
 
-use rustix::pipe::{PipeFlags, pipe_with};
-
 static WAKE: AtomicI32 = AtomicI32::new(-1);
 static TERMINATED: AtomicBool = AtomicBool::new(false);
 
@@ -28,7 +26,7 @@ extern "C" fn note(signal: libc::c_int) {
 
 impl Signals {
     pub fn catch() -> io::Result<Self> {
-        let (read, write) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
+        let (read, write) = super::os::nonblocking_pipe()?;
         WAKE.store(write.into_raw_fd(), SeqCst);
         let handler = note as extern "C" fn(libc::c_int) as libc::sighandler_t;
         // Commands would inherit it if `nohup` or a shell's `&` had left these ignored.

@@ -11,7 +11,6 @@ use longarm_config::Mask;
 use rustix::{
     event::{PollFd, PollFlags},
     io::{Errno, ioctl_fionbio},
-    pty::{self, OpenptFlags},
     termios::{Winsize, tcsetwinsize},
 };
 
@@ -20,9 +19,6 @@ use crate::spool::{Stream, Writer};
 
 /// A terminal's input ends with this character at the start of a line.
 const END_OF_INPUT: u8 = 0x04;
-
-pub const TERMINAL_FLAGS: OpenptFlags =
-    OpenptFlags::RDWR.union(OpenptFlags::NOCTTY).union(OpenptFlags::CLOEXEC);
 
 pub struct Source {
     fd: Option<OwnedFd>,
@@ -49,9 +45,8 @@ pub fn connect(
     let source =
         |fd, stream| io::Result::Ok(Source { fd: Some(nonblocking(fd)?), stream, mask: mask.clone() });
     if let Some(ours) = terminal {
-        pty::unlockpt(&ours)?;
+        let theirs = super::os::other_side(&ours)?;
         tcsetwinsize(&ours, Winsize { ws_row: 40, ws_col: 120, ws_xpixel: 0, ws_ypixel: 0 })?;
-        let theirs = pty::ioctl_tiocgptpeer(&ours, TERMINAL_FLAGS)?;
         command.stdin(theirs.try_clone()?).stdout(theirs.try_clone()?).stderr(theirs);
         let input = Input { fd: Some(ours.try_clone()?), is_terminal: true, ..Input::default() };
         return Ok((input, vec![source(ours, Stream::Stdout)?]));

@@ -42,9 +42,11 @@ const GRACE: Duration = Duration::from_secs(1);
 const GIVE_UP: Duration = Duration::from_secs(10);
 const LOOK_AGAIN: Duration = Duration::from_millis(50);
 
+pub type ProgramInput = pipe::Sender;
+
 /// A running program. The last line of `stderr` says how it ended.
 pub struct Tethered {
-    pub stdin: pipe::Sender,
+    pub stdin: ProgramInput,
     pub stdout: ChildStdout,
     pub stderr: ChildStderr,
     /// Dropping it ends the program.

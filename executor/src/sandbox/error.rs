@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 #[derive(Debug, thiserror::Error)]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "some are about Linux's sandboxes"))]
 pub enum SandboxError {
     #[error("`sandbox.{setting}` holds {path:?}, which is relative. Start it with `/` or `~/`.")]
     RelativePath { setting: &'static str, path: PathBuf },
@@ -30,6 +31,11 @@ pub enum SandboxError {
          service` is running, and the executor's `container` settings."
     )]
     Engine { socket: PathBuf, step: String, cause: String },
+    #[cfg(not(target_os = "linux"))]
+    #[error(
+        "`isolation: container` needs Linux. Remove the setting, or run the executor itself in a container."
+    )]
+    NoContainers,
     #[error(
         "the workspace is read-only, which only the sandbox can enforce on a command. \
          Use the file tools, or turn `sandbox.enabled` on."

@@ -4,7 +4,8 @@ use super::SandboxConfig;
 
 pub(super) fn explain(config: &SandboxConfig, stderr: &str) -> Option<&'static str> {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| stderr.contains(phrase));
-    if says(&["Read-only file system", "read-only file system"]) {
+    let is_refused = cfg!(target_os = "macos") && says(&["Operation not permitted"]) && !says(&["kill"]);
+    if is_refused || says(&["Read-only file system", "read-only file system"]) {
         Some(
             "The sandbox lets commands write only to the workspace and $TMPDIR. The executor's owner can \
              open more with `sandbox.writable`.",
@@ -34,4 +35,17 @@ pub(super) fn explain(config: &SandboxConfig, stderr: &str) -> Option<&'static s
     } else {
         None
     }
+}
+
+/// A model that was told of bash finds out here that it has another shell.
+pub(super) fn explain_powershell(stderr: &str) -> Option<&'static str> {
+    let signs = [
+        "ParserError",
+        "ParseException",
+        "is not recognized as",
+        "A parameter cannot be found",
+        "positional",
+    ];
+    (signs.iter().any(|sign| stderr.contains(sign)))
+        .then_some("This executor is on Windows, where a command is PowerShell and not bash.")
 }

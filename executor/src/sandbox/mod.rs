@@ -5,6 +5,7 @@
 
 mod arguments;
 mod config;
+#[cfg_attr(not(target_os = "linux"), path = "container/absent.rs")]
 mod container;
 mod entry;
 mod error;
@@ -13,7 +14,13 @@ mod hints;
 #[cfg(target_os = "linux")]
 mod linux;
 mod paths;
+#[cfg_attr(windows, expect(dead_code, reason = "with no sandbox, commands keep the user's own caches"))]
 mod scratch;
+#[cfg(target_os = "macos")]
+mod seatbelt;
+#[cfg(all(test, not(target_os = "macos")))]
+#[path = "seatbelt/profile.rs"]
+mod seatbelt_profile;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -22,8 +29,14 @@ use std::sync::Arc;
 pub use arguments::conceal_argument;
 pub use config::SandboxConfig;
 use container::Containers;
-pub use container::{ContainerConfig, Isolation, relay_main};
-pub use entry::{Cell, Entry, Launch, MAX_FDS};
+#[cfg(target_os = "linux")]
+pub use container::relay_main;
+pub use container::{ContainerConfig, Isolation};
+#[cfg(windows)]
+pub use entry::Limits;
+#[cfg(unix)]
+pub use entry::MAX_FDS;
+pub use entry::{Cell, Entry, Launch};
 pub use error::SandboxError;
 pub use hidden::Hidden;
 pub use paths::Homes;
@@ -52,6 +65,8 @@ enum Backend {
     Unconfined(Arc<Cell>),
     #[cfg(target_os = "linux")]
     Linux(Arc<linux::Cells>),
+    #[cfg(target_os = "macos")]
+    Seatbelt(seatbelt::Seatbelt),
     Container(Box<Containers>),
 }
 
@@ -100,7 +115,7 @@ impl Sandbox {
         Self(Arc::new(Inner { site, backend, open_to_writes }))
     }
 
-    /// What is really enforced: `landlock+mounts`, `mounts`, `landlock`, `container` or `none`.
+    /// What is really enforced: `landlock+mounts`, `mounts`, `landlock`, `seatbelt`, `container` or `none`.
     pub fn level(&self) -> &'static str {
         self.0.backend.level()
     }
@@ -137,6 +152,7 @@ impl Sandbox {
     }
 
     /// The sandbox for a command with the environment `env`. `workspace` must be free of symlinks.
+    #[cfg_attr(windows, expect(unused_variables, reason = "no sandbox reads `env` there"))]
     pub async fn prepare(
         &self,
         workspace: &Path,
@@ -148,6 +164,8 @@ impl Sandbox {
             Backend::Unconfined(cell) => Ok(Arc::clone(cell)),
             #[cfg(target_os = "linux")]
             Backend::Linux(cells) => cells.prepare(workspace, read_only, env).await,
+            #[cfg(target_os = "macos")]
+            Backend::Seatbelt(seatbelt) => seatbelt.prepare(workspace, read_only, env).await,
             Backend::Container(containers) => containers.prepare(workspace, read_only).await,
         }
     }
@@ -158,6 +176,8 @@ impl Sandbox {
             Backend::Unconfined(_) => {}
             #[cfg(target_os = "linux")]
             Backend::Linux(cells) => cells.forget(workspace),
+            #[cfg(target_os = "macos")]
+            Backend::Seatbelt(_) => {}
             Backend::Container(containers) => containers.forget(workspace).await,
         }
         let scratch = Scratch::of(&self.0.site.scratch_root, workspace);
@@ -167,6 +187,7 @@ impl Sandbox {
     /// A hint to add to a failed command's result, given the end of its standard error.
     pub fn explain(&self, stderr: &str) -> Option<&'static str> {
         match self.0.backend {
+            _ if cfg!(windows) => hints::explain_powershell(stderr),
             Backend::Unconfined(_) => None,
             _ => hints::explain(&self.0.site.config, stderr),
         }
@@ -193,7 +214,7 @@ impl Backend {
     fn choose(site: &Arc<Site>) -> (Self, Option<String>) {
         let unconfined = |why: String| {
             let lacking = format!("{why}, so they can read and change whatever this user can");
-            (Self::Unconfined(Arc::default()), Some(lacking))
+            (Self::Unconfined(Arc::new(Cell::unconfined(&site.config))), Some(lacking))
         };
         if !site.config.enabled {
             return unconfined("`sandbox.enabled` is false".into());
@@ -203,8 +224,13 @@ impl Backend {
             Ok((cells, lacking)) => (Self::Linux(Arc::new(cells)), lacking),
             Err(why) => unconfined(why),
         }
-        #[cfg(not(target_os = "linux"))]
-        unconfined("the sandbox needs Linux".into())
+        #[cfg(target_os = "macos")]
+        match seatbelt::Seatbelt::probe(Arc::clone(site)) {
+            Ok((seatbelt, lacking)) => (Self::Seatbelt(seatbelt), lacking),
+            Err(why) => unconfined(why),
+        }
+        #[cfg(windows)]
+        unconfined("there is no sandbox on Windows".into())
     }
 
     fn level(&self) -> &'static str {
@@ -212,6 +238,8 @@ impl Backend {
             Self::Unconfined(_) => "none",
             #[cfg(target_os = "linux")]
             Self::Linux(cells) => cells.level(),
+            #[cfg(target_os = "macos")]
+            Self::Seatbelt(_) => "seatbelt",
             Self::Container(_) => "container",
         }
     }
@@ -221,6 +249,8 @@ impl Backend {
             Self::Unconfined(_) => false,
             #[cfg(target_os = "linux")]
             Self::Linux(cells) => cells.has_mounts(),
+            #[cfg(target_os = "macos")]
+            Self::Seatbelt(_) => false,
             Self::Container(_) => true,
         }
     }

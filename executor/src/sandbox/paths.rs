@@ -34,6 +34,33 @@ const CREDENTIALS: &[&str] = &[
     ".terraform.d/credentials.tfrc.json",
 ];
 
+/// The same, where only this system keeps them.
+const LOCAL_CREDENTIALS: &[&str] = if cfg!(target_os = "macos") {
+    &[
+        "Library/Application Support/Firefox",
+        "Library/Application Support/Google/Chrome",
+        "Library/Cookies",
+        "Library/Keychains",
+        "Library/Safari",
+    ]
+} else if cfg!(windows) {
+    &[
+        "_netrc",
+        "AppData/Local/Google/Chrome",
+        "AppData/Local/Microsoft/Credentials",
+        "AppData/Local/Microsoft/Edge",
+        "AppData/Roaming/GitHub CLI",
+        "AppData/Roaming/Microsoft/Credentials",
+        "AppData/Roaming/Microsoft/Protect",
+        "AppData/Roaming/Microsoft/Windows/PowerShell/PSReadLine",
+        "AppData/Roaming/Mozilla",
+        "AppData/Roaming/gcloud",
+        "AppData/Roaming/gnupg",
+    ]
+} else {
+    &[]
+};
+
 /// The system's credentials, and the sockets of services that run programs for whoever connects.
 const SYSTEM_SECRETS: &[&str] = &[
     "/etc/shadow",
@@ -75,6 +102,18 @@ const STARTUP_FILES: &[&str] = &[
     ".config/systemd",
     ".local/bin",
 ];
+
+const LOCAL_STARTUP_FILES: &[&str] = if cfg!(target_os = "macos") {
+    &[".zlogin", "Library/LaunchAgents"]
+} else if cfg!(windows) {
+    &[
+        "AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup",
+        "Documents/PowerShell",
+        "Documents/WindowsPowerShell",
+    ]
+} else {
+    &[]
+};
 
 /// The folders of longarm itself.
 #[derive(Clone, Debug, Default)]
@@ -129,6 +168,7 @@ impl PathRules {
         let session = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
         let home = rules.user_home.clone();
         let secrets = (under(home.as_deref(), CREDENTIALS))
+            .chain(under(home.as_deref(), LOCAL_CREDENTIALS))
             .chain(under(session.as_deref(), SESSION_SOCKETS))
             .chain(SYSTEM_SECRETS.iter().map(PathBuf::from));
         for path in secrets {
@@ -141,7 +181,9 @@ impl PathRules {
 
         // The executor runs its own binary again, outside the sandbox, for every command.
         let kernel = ["/proc", "/sys"].map(PathBuf::from);
-        for path in under(home.as_deref(), STARTUP_FILES).chain(std::env::current_exe()).chain(kernel) {
+        let startup =
+            under(home.as_deref(), STARTUP_FILES).chain(under(home.as_deref(), LOCAL_STARTUP_FILES));
+        for path in startup.chain(std::env::current_exe()).chain(kernel) {
             let real = rules.follow(path);
             if !rules.writable.contains(&real) {
                 rules.protected.push(real);
@@ -184,7 +226,7 @@ fn absolute(setting: &'static str, path: &Path, user_home: Option<&Path>) -> Res
 
 /// Resolves the symlinks in as much of `path` as exists.
 pub(super) fn resolve(path: &Path) -> PathBuf {
-    match (path.canonicalize(), path.parent(), path.file_name()) {
+    match (crate::platform::real_path(path), path.parent(), path.file_name()) {
         (Ok(real), ..) => real,
         (_, Some(parent), Some(name)) => resolve(parent).join(name),
         _ => path.to_owned(),

@@ -60,6 +60,7 @@ impl Scratch {
     }
 
     /// Makes the folders. `cargo_home` is the user's own, whose settings still apply.
+    #[cfg(unix)]
     pub fn create(&self, workspace: &Path, cargo_home: Option<&Path>) -> io::Result<()> {
         self.claim(workspace)?;
         fs::create_dir_all(self.temp())?;
@@ -69,7 +70,6 @@ impl Scratch {
         }
         let cargo = self.cache().join("cargo");
         fs::create_dir_all(&cargo)?;
-        #[cfg(unix)]
         for settings in
             cargo_home.iter().flat_map(|home| ["config.toml", "config"].map(|name| home.join(name)))
         {
@@ -119,8 +119,7 @@ pub(super) fn short_hash(bytes: &[u8]) -> String {
 }
 
 fn make_writable(folder: &Path, depth: usize) {
-    #[cfg(unix)]
-    let _ = fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let _ = crate::platform::set_mode(folder, 0o700);
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         if depth > 0 && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             make_writable(&entry.path(), depth - 1);

@@ -2,7 +2,6 @@
 
 use std::{
     fs, io,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
@@ -55,10 +54,7 @@ impl Shelf {
             let path = staged.join(&file.path);
             fs::create_dir_all(path.parent().unwrap_or(&staged))?;
             fs::copy(content.join(&file.sha256), &path)?;
-            fs::set_permissions(
-                &path,
-                PermissionsExt::from_mode(if file.executable { 0o755 } else { 0o644 }),
-            )?;
+            crate::platform::set_mode(&path, if file.executable { 0o755 } else { 0o644 })?;
         }
         self.remove(&offer.name)?;
         fs::rename(&staged, self.folder.join(&offer.name))?;

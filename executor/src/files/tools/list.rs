@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Call, FileTool, remark, shown, success};
 use crate::files::{
     error::Result,
-    unix,
+    native,
     workspace::{Found, Next},
 };
 
@@ -72,6 +72,6 @@ fn describe(found: &Found, is_tree: bool) -> (&'static str, String) {
     } else if kind.is_symlink() {
         ("symlink", format!(" -> {}", found.link_target().unwrap_or_default().display()))
     } else {
-        ("other", format!(" ({})", unix::describe(kind)))
+        ("other", format!(" ({})", native::describe(kind)))
     }
 }

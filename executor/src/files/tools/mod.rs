@@ -79,7 +79,7 @@ fn success(text: String, data: Value) -> Result<CallResult> {
 }
 
 fn shown(path: &Path) -> String {
-    path.display().to_string()
+    super::native::portable(path).display().to_string()
 }
 
 /// Adds a remark in brackets, on a line of its own.

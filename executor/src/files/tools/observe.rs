@@ -14,8 +14,8 @@ use serde_json::json;
 use super::{Call, FileTool, remark, shown, success};
 use crate::files::{
     error::{FileError, IoContext, Result},
+    native,
     text::{self, Encoding},
-    unix,
 };
 
 impl FileTool for TailFile {
@@ -75,7 +75,7 @@ impl FileTool for CheckFileModified {
         let metadata = place.existing()?;
         let (path, size, modified) = (shown(place.path()), metadata.len(), modified(&metadata));
         let age = SignedDuration::from_secs(Timestamp::now().duration_since(modified).as_secs());
-        let kind = unix::describe(metadata.file_type());
+        let kind = native::describe(metadata.file_type());
         let mut text = format!("{path} is {kind} of {size} bytes, last modified at {modified:.0} ({age:#}).");
         if age.is_positive() {
             text.insert_str(text.len() - 2, " ago");

@@ -18,10 +18,11 @@ use super::CHUNK_BYTES;
 use crate::files::{
     digest::Hasher,
     error::{FileError, IoContext, Result, if_present},
-    unix::{self, Stamp, path_bytes, path_from},
+    native::{self, Stamp, path_bytes, path_from, portable},
     workspace::{Access, Found, Next, Workspace, open_in},
     write::temporary_name,
 };
+use crate::platform;
 
 /// Sockets, FIFOs and devices are left out, and hard links become copies.
 pub(in crate::files) fn export(
@@ -47,14 +48,14 @@ pub(in crate::files) fn export(
 fn export_one(found: &Found, emit: &mut impl FnMut(Part) -> io::Result<()>) -> io::Result<()> {
     let metadata = &found.metadata;
     let mut entry = WorkspaceEntry {
-        path: path_bytes(found.path).to_vec().into(),
-        mode: unix::mode(metadata),
+        path: path_bytes(&portable(found.path)).to_vec().into(),
+        mode: native::mode(metadata),
         modified_ns: Stamp::of(metadata).modified_ns.try_into().unwrap_or_default(),
         folder: metadata.is_dir(),
         ..WorkspaceEntry::default()
     };
     if metadata.is_symlink() {
-        entry.link_target = path_bytes(&found.link_target()?).to_vec().into();
+        entry.link_target = path_bytes(&portable(&found.link_target()?)).to_vec().into();
     } else if !metadata.is_dir() && !metadata.is_file() {
         return Ok(());
     }
@@ -89,7 +90,7 @@ impl Import {
     pub fn begin(folder: PathBuf, first: &WorkspacePart) -> Result<Self> {
         let staging = beside(&folder, "new");
         remove_tree(&staging).and_then(|()| fs::create_dir_all(&staging)).doing("make", &staging)?;
-        File::open(&staging).and_then(|opened| unix::set_mode(&opened, 0o700)).doing("make", &staging)?;
+        platform::set_mode(&staging, 0o700).doing("make", &staging)?;
         let mut hasher = Hasher::default();
         hasher.update(&first.encode_length_delimited_to_vec());
         let staging = Workspace::open(&staging, Access::default())?;
@@ -132,7 +133,8 @@ impl Import {
             self.open = Some((opened.doing("write", place.path())?.0, entry));
             self.summary.files += 1;
         } else {
-            parent.symlink_contents(path_from(&entry.link_target), name).doing("make", place.path())?;
+            native::make_link(parent, name.as_ref(), path_from(&entry.link_target))
+                .doing("make", place.path())?;
         }
         Ok(())
     }
@@ -153,11 +155,14 @@ impl Import {
             )?;
         }
         // The source deletes its copy once this returns, so it must be on the disk by then.
+        let (staged, parent) = (self.staging.root().to_owned(), self.folder.parent().unwrap_or(&self.folder));
+        // Windows renames no folder that is open.
+        self.staging = Workspace::open(parent, Access::default())?;
         let switch = || {
-            unix::sync_tree(self.staging.root())?;
+            native::sync_tree(&staged)?;
             remove_in_one_step(&self.folder)?;
-            fs::rename(self.staging.root(), &self.folder)?;
-            File::open(self.folder.parent().unwrap_or(&self.folder))?.sync_all()
+            fs::rename(&staged, &self.folder)?;
+            platform::sync_folder(parent)
         };
         switch().doing("put in place", &self.folder)?;
         Ok(self.summary)
@@ -166,7 +171,7 @@ impl Import {
 
 fn restore_attributes(file: &File, entry: &WorkspaceEntry) -> Result<()> {
     let modified = file.set_modified(UNIX_EPOCH + Duration::from_nanos(entry.modified_ns));
-    modified.and_then(|()| unix::set_mode(file, entry.mode & 0o777)).doing("write", path_from(&entry.path))
+    modified.and_then(|()| native::set_mode(file, entry.mode & 0o777)).doing("write", path_from(&entry.path))
 }
 
 /// Deletes a private workspace, and what an import or removal of it left unfinished.
@@ -198,7 +203,7 @@ fn beside(folder: &Path, role: &str) -> PathBuf {
 fn remove_tree(folder: &Path) -> io::Result<()> {
     match if_present(fs::remove_dir_all(folder)) {
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            unix::unlock_tree(&Dir::open_ambient_dir(folder, ambient_authority())?)?;
+            native::unlock_tree(&Dir::open_ambient_dir(folder, ambient_authority())?)?;
             fs::remove_dir_all(folder)
         }
         removed => removed.map(drop),

@@ -9,7 +9,7 @@ use super::CHUNK_BYTES;
 use crate::files::{
     digest::Hasher,
     error::{FileError, IoContext, Result},
-    unix::{self, Stamp},
+    native::{self, Stamp},
     workspace::{Next, Place},
 };
 
@@ -45,10 +45,10 @@ fn info(path: &Path, metadata: &Metadata) -> FileInfo {
         _ => FileKind::Other,
     };
     FileInfo {
-        path: path.display().to_string(),
+        path: native::portable(path).display().to_string(),
         kind: kind.into(),
         size: metadata.len(),
-        executable: unix::is_executable(metadata),
+        executable: native::is_executable(metadata),
         version: Stamp::of(metadata).version(),
     }
 }

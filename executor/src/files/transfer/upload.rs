@@ -14,8 +14,8 @@ use prost::Message;
 use crate::files::{
     digest::{self, Hasher},
     error::{FileError, IoContext, Result, if_present},
+    native::{self, path_bytes, path_from},
     records,
-    unix::{self, path_bytes, path_from},
     workspace::{Access, Place, Workspace},
     write,
 };
@@ -142,7 +142,7 @@ impl Receiver {
             return Err(FileError::Checksum(place.path().into()));
         }
         if executable {
-            unix::set_executable(&self.file, true).doing("write", place.path())?;
+            native::set_executable(&self.file, true).doing("write", place.path())?;
         }
         self.file.sync_all().doing("write", place.path()).inspect_err(|_| self.discard())?;
         self.upload.save_record(sha256.into(), self.received)?;

@@ -8,7 +8,7 @@ use std::{
 use cap_std::fs::Metadata;
 use prost::{Enumeration, Message};
 
-use crate::files::unix::{self, Stamp, path_bytes, path_from};
+use crate::files::native::{self, Stamp, path_bytes, path_from};
 
 /// How far the clock that stamps files may lag the executor's.
 const CLOCK_LAG_NS: i64 = 100_000_000;
@@ -79,7 +79,7 @@ impl Entry {
             found if found.is_symlink() => Kind::Link,
             _ => Kind::Skipped,
         };
-        let (path, mode) = (path_bytes(path).into(), unix::mode(metadata) & 0o777);
+        let (path, mode) = (path_bytes(path).into(), native::mode(metadata) & 0o777);
         let born = metadata.created().ok().and_then(|at| jiff::Timestamp::try_from(at.into_std()).ok());
         let born_ns = born.map(|at| at.as_nanosecond() as i64);
         Self { path, born_ns, kind: kind.into(), mode, stamp: Stamp::of(metadata), ..Self::default() }

@@ -24,8 +24,8 @@ use super::{
     config::UndoConfig,
     digest,
     error::{FileError, IoContext, Result},
+    native::{path_bytes, path_from},
     records,
-    unix::{path_bytes, path_from},
     workspace::Workspace,
     write::Journals,
 };

@@ -13,7 +13,7 @@ use super::{
     Snapshots,
     manifest::{Kind, Manifest},
 };
-use crate::files::{records, unix::path_from};
+use crate::files::{native::path_from, records};
 
 pub(super) fn on_disk(size: u64) -> u64 {
     size.next_multiple_of(4096)
@@ -26,7 +26,7 @@ impl Snapshots {
 
     /// Drops a deleted workspace's manifests. The next sweep takes its objects.
     pub fn forget(&self, root: &Path) {
-        let Ok(root) = root.canonicalize() else { return };
+        let Ok(root) = crate::platform::real_path(root) else { return };
         for entry in fs::read_dir(&self.manifests).into_iter().flatten().flatten() {
             if records::load::<Manifest>(&entry.path())
                 .is_some_and(|manifest| path_from(&manifest.root) == root)

@@ -14,7 +14,7 @@ use super::{
 use crate::files::{
     digest,
     error::{FileError, IoContext, Result},
-    unix::{self, path_bytes, path_from},
+    native::{self, path_bytes, path_from},
     workspace::{Next, Place, Workspace},
     write::{Change, Journals, Mode, NewFile},
 };
@@ -52,7 +52,7 @@ pub(super) fn revert(
             steps.iter().rev().filter_map(|step| step.wanted).filter(|wanted| wanted.kind() == Kind::Folder)
         {
             let opened = workspace.locate_exactly(folder.path())?.open_folder_as_file()?;
-            unix::set_mode(&opened, folder.mode).doing("restore", folder.path())?;
+            native::set_mode(&opened, folder.mode).doing("restore", folder.path())?;
         }
     }
     Ok(UndoReply {
@@ -153,15 +153,15 @@ impl Step<'_> {
             Kind::Folder if before.is_none() => {
                 place.parent()?.create_dir(place.name()).doing("restore", self.path)
             }
-            Kind::Link => place
-                .parent()?
-                .symlink_contents(path_from(&wanted.content), place.name())
-                .doing("restore", self.path),
+            Kind::Link => {
+                native::make_link(place.parent()?, place.name().as_ref(), path_from(&wanted.content))
+                    .doing("restore", self.path)
+            }
             Kind::File => {
                 if let Some(locked) =
                     self.now.as_ref().filter(|now| before.is_some() && now.mode & 0o200 == 0)
                 {
-                    unix::set_mode(&place.open()?.0, locked.mode | 0o200).doing("restore", self.path)?;
+                    native::set_mode(&place.open()?.0, locked.mode | 0o200).doing("restore", self.path)?;
                 }
                 let file = NewFile {
                     bytes: load(snapshots, wanted)?,

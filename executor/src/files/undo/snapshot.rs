@@ -13,8 +13,8 @@ use super::{
 use crate::files::{
     digest,
     error::{FileError, IoContext},
+    native::{Stamp, path_bytes},
     records,
-    unix::{Stamp, path_bytes},
     workspace::{Next, Workspace},
 };
 

@@ -25,8 +25,11 @@ pub(super) use self::{
     place::{Place, open_in},
     walk::{Found, Next},
 };
-use super::error::{FileError, IoContext, Result, if_present};
-use crate::{sandbox::Hidden, skills::Shelf};
+use super::{
+    error::{FileError, IoContext, Result, if_present},
+    native,
+};
+use crate::{platform::real_path, sandbox::Hidden, skills::Shelf};
 
 /// Names that mean the same folders in every workspace.
 pub const VIRTUAL_FOLDERS: [(&str, &str); 3] =
@@ -63,7 +66,7 @@ enum Follow {
 
 impl Workspace {
     pub fn open(root: &Path, access: Access) -> Result<Self> {
-        let real = root.canonicalize().doing("open the workspace", root)?;
+        let real = real_path(root).doing("open the workspace", root)?;
         let dir = Dir::open_ambient_dir(&real, ambient_authority()).doing("open the workspace", root)?;
         Ok(Self { dir: Arc::new(dir), root: real.into(), configured_root: root.into(), access, shelf: None })
     }
@@ -152,6 +155,8 @@ impl Workspace {
                 folders.truncate(real.iter().count() + 1);
                 continue;
             }
+            native::check_name(&name)?;
+            let name = native::stored_name(&self.root, &real, name);
             real.push(&name);
             if self.hides(&real) {
                 return Err(FileError::Hidden(shown.into()));

@@ -14,7 +14,7 @@ use cap_std::fs::{Dir, Metadata, OpenOptions};
 use super::Workspace;
 use crate::files::{
     error::{FileError, IoContext, Result, if_present},
-    unix,
+    native,
 };
 
 #[derive(Clone)]
@@ -88,7 +88,7 @@ impl Place {
 
     /// For changing the folder's own attributes.
     pub fn open_folder_as_file(&self) -> Result<File> {
-        Ok(self.open_folder()?.open(".").doing("open", self.path())?.into_std())
+        native::folder_as_file(&self.open_folder()?, &self.absolute()).doing("open", self.path())
     }
 
     /// Opens a regular file for reading.
@@ -102,7 +102,7 @@ impl Place {
         if !found.is_file() {
             return Err(FileError::NotAFile {
                 path: self.path().into(),
-                kind: unix::describe(found.file_type()),
+                kind: native::describe(found.file_type()),
             });
         }
         open_in(&self.folder, self.name(), options).doing("open", self.path())
@@ -166,7 +166,9 @@ impl Place {
     /// Removes a file or link, if there is one.
     pub fn remove_file(&self) -> Result<()> {
         let Ok(folder) = self.parent() else { return Ok(()) };
-        if_present(folder.remove_file(self.name())).map(drop).doing("delete", self.path())
+        if_present(native::remove_file_or_link(folder, self.name().as_ref()))
+            .map(drop)
+            .doing("delete", self.path())
     }
 
     /// Replaces whatever file or link is at `to`, in one step.

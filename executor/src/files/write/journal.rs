@@ -12,7 +12,7 @@ use super::{copy_in_place, temporary_name};
 use crate::files::{
     digest,
     error::{FileError, Result},
-    unix::path_from,
+    native::path_from,
     workspace::{Access, Place, Workspace},
 };
 
@@ -166,10 +166,10 @@ impl Journals {
 
     /// Moves on to the next stage, in a way that survives a power cut.
     pub(super) fn advance(&self, journal: &Journal, stage: &mut Stage, next: Stage) -> io::Result<()> {
-        File::open(self.path(journal, *stage))?.sync_data()?;
+        File::options().write(true).open(self.path(journal, *stage))?.sync_data()?;
         fs::rename(self.path(journal, *stage), self.path(journal, next))?;
         *stage = next;
-        File::open(&self.folder)?.sync_all()
+        crate::platform::sync_folder(&self.folder)
     }
 
     pub(super) fn end(&self, journal: &Journal, stage: Stage) {

@@ -19,7 +19,7 @@ pub(super) use self::{
 };
 use super::{
     error::{FileError, IoContext, Result},
-    unix,
+    native,
     workspace::{Place, open_in},
 };
 
@@ -46,7 +46,7 @@ pub(super) fn create_for(target: &Place, temporary: &Place, like: Option<&Place>
     let (file, _) =
         open_in(temporary.parent()?, temporary.name(), &mut options).doing("write", target.path())?;
     if let Some(like) = like {
-        unix::inherit(&file, &like.open()?.0).doing("write", target.path())?;
+        native::inherit(&file, &like.open()?.0).doing("write", target.path())?;
     }
     Ok(file)
 }

@@ -18,7 +18,7 @@ use super::{
 use crate::files::{
     digest,
     error::{FileError, IoContext, Result},
-    unix::{self, Stamp, path_bytes},
+    native::{self, Stamp, path_bytes},
     workspace::{Place, Workspace},
 };
 
@@ -47,8 +47,8 @@ pub(in crate::files) enum Mode {
 impl NewFile {
     fn set_mode(&self, file: &File) -> io::Result<()> {
         match self.mode {
-            Some(Mode::Executable(executable)) => unix::set_executable(file, executable),
-            Some(Mode::Exactly(mode)) => unix::set_mode(file, mode),
+            Some(Mode::Executable(executable)) => native::set_executable(file, executable),
+            Some(Mode::Exactly(mode)) => native::set_mode(file, mode),
             None => Ok(()),
         }
     }
@@ -72,7 +72,7 @@ impl Change {
             path: path_bytes(self.place.path()).into(),
             existed: self.before.is_some(),
             digest: self.after.as_ref().map(|new| digest::of_bytes(&new.bytes).into()).unwrap_or_default(),
-            in_place: self.after.is_some() && self.before.as_ref().is_some_and(unix::has_other_names),
+            in_place: self.after.is_some() && self.before.as_ref().is_some_and(native::has_other_names),
         }
     }
 

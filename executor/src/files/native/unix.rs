@@ -10,19 +10,7 @@ use std::{
 
 use cap_std::fs::{Dir, FileType, FileTypeExt, Metadata, MetadataExt};
 
-/// Tells one state of a file from another without reading it.
-#[derive(Clone, Copy, PartialEq, Eq, prost::Message)]
-pub(super) struct Stamp {
-    #[prost(uint64, tag = "1")]
-    pub size: u64,
-    #[prost(uint64, tag = "2")]
-    pub inode: u64,
-    #[prost(int64, tag = "3")]
-    pub modified_ns: i64,
-    /// Unlike the time of modification, no program can set this.
-    #[prost(int64, tag = "4")]
-    pub changed_ns: i64,
-}
+use super::Stamp;
 
 impl Stamp {
     pub fn of(metadata: &Metadata) -> Self {
@@ -34,38 +22,33 @@ impl Stamp {
             changed_ns: nanos(metadata.ctime(), metadata.ctime_nsec()),
         }
     }
-
-    /// Stays the same when the file is only renamed or linked.
-    pub fn version(&self) -> String {
-        format!("{:x}-{:x}-{:x}", self.inode, self.size, self.modified_ns)
-    }
 }
 
-pub(super) fn mode(metadata: &Metadata) -> u32 {
+pub fn mode(metadata: &Metadata) -> u32 {
     metadata.mode() & 0o7777
 }
 
-pub(super) fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(mode))
 }
 
-pub(super) fn is_executable(metadata: &Metadata) -> bool {
+pub fn is_executable(metadata: &Metadata) -> bool {
     metadata.is_file() && metadata.mode() & 0o100 != 0
 }
 
 /// Lets whoever may read the file run it, or lets nobody run it.
-pub(super) fn set_executable(file: &File, executable: bool) -> io::Result<()> {
+pub fn set_executable(file: &File, executable: bool) -> io::Result<()> {
     let mode = file.metadata()?.permissions().mode() & 0o7777;
     set_mode(file, if executable { mode | (mode & 0o444) >> 2 } else { mode & !0o111 })
 }
 
-pub(super) fn has_other_names(metadata: &Metadata) -> bool {
+pub fn has_other_names(metadata: &Metadata) -> bool {
     metadata.nlink() > 1
 }
 
 /// Gives `new` the owner, mode and extended attributes of `old`. Only root may give a file away, and
 /// some file systems have no attributes, so only the mode must succeed.
-pub(super) fn inherit(new: &File, old: &File) -> io::Result<()> {
+pub fn inherit(new: &File, old: &File) -> io::Result<()> {
     let metadata = Metadata::from_file(old)?;
     if std::os::unix::fs::fchown(new, Some(metadata.uid()), Some(metadata.gid())).is_err() {
         std::os::unix::fs::fchown(new, None, Some(metadata.gid())).ok();
@@ -82,7 +65,7 @@ pub(super) fn inherit(new: &File, old: &File) -> io::Result<()> {
     set_mode(new, mode(&metadata) & 0o777)
 }
 
-pub(super) fn describe(kind: FileType) -> &'static str {
+pub fn describe(kind: FileType) -> &'static str {
     match kind {
         kind if kind.is_file() => "a file",
         kind if kind.is_dir() => "a folder",
@@ -93,16 +76,29 @@ pub(super) fn describe(kind: FileType) -> &'static str {
     }
 }
 
-pub(super) fn path_bytes(path: &Path) -> &[u8] {
+pub fn path_bytes(path: &Path) -> &[u8] {
     path.as_os_str().as_bytes()
 }
 
-pub(super) fn path_from(bytes: &[u8]) -> &Path {
+pub fn path_from(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
+/// For changing the attributes of `folder`, which is at `path`.
+pub fn folder_as_file(folder: &Dir, _path: &Path) -> io::Result<File> {
+    Ok(folder.open(".")?.into_std())
+}
+
+pub fn make_link(folder: &Dir, name: &Path, target: &Path) -> io::Result<()> {
+    folder.symlink_contents(target, name)
+}
+
+pub fn remove_file_or_link(folder: &Dir, name: &Path) -> io::Result<()> {
+    folder.remove_file(name)
+}
+
 /// Writes out everything below `folder`, at far less cost than file by file.
-pub(super) fn sync_tree(folder: &Path) -> io::Result<()> {
+pub fn sync_tree(folder: &Path) -> io::Result<()> {
     let opened = File::open(folder)?;
     #[cfg(target_os = "linux")]
     rustix::fs::syncfs(&opened)?;
@@ -112,7 +108,7 @@ pub(super) fn sync_tree(folder: &Path) -> io::Result<()> {
 }
 
 /// Lets the owner change every folder below `folder`.
-pub(super) fn unlock_tree(folder: &Dir) -> io::Result<()> {
+pub fn unlock_tree(folder: &Dir) -> io::Result<()> {
     for entry in folder.entries()? {
         let entry = entry?;
         if entry.file_type()?.is_dir() {
