@@ -34,6 +34,7 @@ mod spool;
 mod status;
 #[cfg(test)]
 mod tests;
+mod trace;
 mod unit;
 mod web;
 mod workspaces;

@@ -45,8 +45,9 @@ impl LocalExecutor {
         let mut command = tokio::process::Command::from(reexec::command_behind(prefix, "local"));
         // The coordinator's keys stay with the coordinator.
         command.env_clear().envs(environment::inherited(&self.config.shell, environment::own_variables()));
-        let is_for_executor = |name: &str| ["LONGARM_LOG", "DOCKER_HOST", "XDG_RUNTIME_DIR"].contains(&name);
+        let is_for_executor = |name: &str| ["DOCKER_HOST", "XDG_RUNTIME_DIR"].contains(&name);
         command.envs(environment::own_variables().filter(|(name, _)| is_for_executor(name)));
+        command.envs(longarm_telemetry::variables_for_executor());
         // Ctrl-C in a terminal is for the parent, which stops its child when it is ready to.
         platform::spare_from_interrupts(command.as_std_mut());
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;

@@ -49,13 +49,14 @@ pub struct Setup {
 
 /// Serves until a signal comes or `parent_gone` resolves. Running commands go on.
 pub fn run(setup: Setup, parent_gone: impl Future<Output = ()>) -> Result<()> {
-    longarm_telemetry::init();
+    longarm_telemetry::init_executor();
     setup.config.check().map_err(|problem| anyhow!(problem))?;
     let lock = lock(&setup.home)?;
     // Whatever takes time runs on blocking threads or in runners, and one thread answers soonest.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(serve(setup, parent_gone));
     runtime.shutdown_background();
+    longarm_telemetry::flush();
     // A write that is still under way on a blocking thread must not meet the next executor.
     std::mem::forget(lock);
     outcome

@@ -19,6 +19,7 @@ use crate::{
     calls::{self, Admission, Ticket, blocking},
     dispatch::{Dispatched, Dispatcher},
     ledger::now_ms,
+    trace::Followed,
 };
 
 #[derive(Clone)]
@@ -60,7 +61,7 @@ impl Executor for Service {
     }
 
     async fn run(&self, request: Request<RunRequest>) -> Result<Response<Self::RunStream>, Status> {
-        let request = request.into_inner();
+        let (mut followed, request) = (Followed::begin(&request), request.into_inner());
         let (mode, offset) = (request.output(), request.offset);
         let ticket = Ticket {
             id: parse_id(&request.call_id)?,
@@ -74,7 +75,9 @@ impl Executor for Service {
                 .unwrap_or_default(),
         };
         let only = |event| stream::iter([Ok(event)]).boxed();
-        let events = match self.0.dispatch(ticket, request).await.map_err(ledger_failure)? {
+        let dispatched =
+            longarm_telemetry::within(followed.context(), self.0.dispatch(ticket, request)).await;
+        let events = match dispatched.inspect_err(|_| followed.refuse()).map_err(ledger_failure)? {
             Dispatched::Read(result) => only(Event::Result(result)),
             Dispatched::NeedsApproval(question) => only(Event::NeedsApproval(question)),
             Dispatched::Keyed(Admission::Busy) => only(Event::Busy(Busy {})),
@@ -83,6 +86,7 @@ impl Executor for Service {
             }
             Dispatched::Keyed(Admission::Known(call)) => calls::events(call, mode, offset).boxed(),
         };
+        let events = events.inspect(move |event| followed.saw(event));
         Ok(Response::new(events.map_ok(|event| RunEvent { event: Some(event) }).boxed()))
     }
 

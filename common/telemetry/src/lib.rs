@@ -1,67 +1,79 @@
-//! Log set-up for both binaries.
+//! Logs, traces and metrics for both binaries.
+//!
+//! Spans are made by hand and not from `tracing`'s, for two reasons. A turn's span begins in one process and
+//! may end in another. And log lines, which quote errors and so what people wrote, must never reach a trace.
 
-use std::io::IsTerminal;
+mod content;
+mod context;
+mod export;
+mod logs;
+pub mod metrics;
+mod process;
+mod settings;
+mod span;
 
-use tracing::level_filters::LevelFilter;
-use tracing_subscriber::{
-    filter::{ParseError, Targets},
-    prelude::*,
+use std::{
+    sync::{Once, OnceLock},
+    time::SystemTime,
 };
 
-/// The variable that chooses what is logged, such as `debug` or `info,longarm_fleet=trace`.
-pub const FILTER_VARIABLE: &str = "LONGARM_LOG";
+pub use context::{Context, TRACEPARENT, current, within};
+pub use logs::{FILTER_VARIABLE, FORMAT_VARIABLE};
+pub use opentelemetry::trace::SpanKind;
+use opentelemetry_sdk::trace::{Config, ShouldSample};
+pub use settings::{is_secret_variable, secrets, variables_for_executor};
+pub use span::{Lasting, Span};
 
-/// Sends logs to standard error. Later calls do nothing.
+/// Unset where nothing would read a span.
+static TRACER: OnceLock<Tracer> = OnceLock::new();
+static STARTED: OnceLock<SystemTime> = OnceLock::new();
+
+struct Tracer {
+    sampler: Box<dyn ShouldSample>,
+    export: Option<export::Export>,
+    /// Whether each span's end is also a line in the log.
+    logs_spans: bool,
+    captures_content: bool,
+}
+
+/// The target of the line that a span's end gives in a JSON log.
+const SPAN_TARGET: &str = "longarm::spans";
+
+/// Sends the coordinator's logs to standard error, and its traces wherever `OTEL_*` says. Later calls do nothing.
 pub fn init() {
-    let filter = filter(&std::env::var(FILTER_VARIABLE).unwrap_or_default());
-    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_ansi(colour)
-        .with_target(false)
-        // A closed standard error must not turn a log line into a panic.
-        .log_internal_errors(false);
-    let targets = filter.as_ref().map_or_else(|_| longarm_at(LevelFilter::INFO), Clone::clone);
-    let _ = tracing_subscriber::registry().with(lines).with(targets).try_init();
-    if let Err(error) = filter {
-        tracing::warn!("{FILTER_VARIABLE} is ignored: {error}");
-    }
+    init_as(settings::COORDINATOR);
 }
 
-fn filter(text: &str) -> Result<Targets, ParseError> {
-    let asked: Targets = if text.trim().is_empty() { "info" } else { text.trim() }.parse()?;
-    Ok(longarm_at(asked.default_level().unwrap_or(LevelFilter::INFO)).with_targets(asked))
+/// As [`init`], for an executor.
+pub fn init_executor() {
+    init_as("longarm-executor");
 }
 
-/// A bare level applies to longarm alone: at `debug`, libraries print requests with their credentials.
-fn longarm_at(level: LevelFilter) -> Targets {
-    Targets::new()
-        .with_default(level.min(LevelFilter::WARN))
-        // It warns twice for each connection that an outage closes, which the store reports once.
-        .with_target("deadpool", level.min(LevelFilter::ERROR))
-        // It reports every mistake and hang-up of an MCP peer, quoting what the peer sent.
-        .with_target("rmcp", LevelFilter::OFF)
-        .with_target("longarm", level)
+fn init_as(service: &'static str) {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        STARTED.get_or_init(SystemTime::now);
+        let json = logs::start();
+        let captures_content = settings::captures_content();
+        let export = export::start(service, captures_content).unwrap_or_else(|error| {
+            tracing::warn!("no traces are sent: {error}");
+            None
+        });
+        if json || export.is_some() {
+            let logs_spans = json && tracing::enabled!(target: SPAN_TARGET, tracing::Level::INFO);
+            TRACER.get_or_init(|| Tracer {
+                sampler: Config::default().sampler,
+                export,
+                logs_spans,
+                captures_content,
+            });
+        }
+    });
 }
 
-#[cfg(test)]
-mod tests {
-    use tracing::Level;
-
-    use super::filter;
-
-    #[test]
-    fn a_bare_level_leaves_libraries_quiet_unless_they_are_named() {
-        let targets = filter("debug,h2=trace").unwrap();
-        assert!(targets.would_enable("longarm_fleet::links", &Level::DEBUG));
-        assert!(targets.would_enable("h2::codec", &Level::TRACE));
-        assert!(!targets.would_enable("hyper", &Level::INFO));
-    }
-
-    #[test]
-    fn the_default_is_info() {
-        let targets = filter("").unwrap();
-        assert!(targets.would_enable("longarm", &Level::INFO));
-        assert!(!targets.would_enable("longarm", &Level::DEBUG));
+/// Sends the spans that are still held. Call it last: it blocks for up to two seconds, and later spans are lost.
+pub fn flush() {
+    if let Some(export) = TRACER.get().and_then(|tracer| tracer.export.as_ref()) {
+        export.finish();
     }
 }

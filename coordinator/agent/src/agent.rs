@@ -13,6 +13,7 @@ use crate::{
     AgentConfig, AgentError, Registry, Scope, Settings, Watch, calls,
     error::{decode, encode},
     news::{CALL_DUE, News, TURN_DUE},
+    observe,
     people::Rules,
     retention,
     scope::FLOW,
@@ -70,6 +71,7 @@ pub(crate) async fn recover(store: &Store) {
 impl Agent {
     /// Starts working on whatever is due.
     pub fn start(config: AgentConfig, store: Store, models: Models, registry: Registry) -> Self {
+        observe::start_metrics();
         let shared = Arc::new(Shared {
             rules: Rules::new(&config),
             news: News::new(store.clone()),
@@ -204,8 +206,7 @@ impl Agent {
             let what = "too many conversations are waiting for a turn";
             return Err(AgentError::overloaded(what, "cognition.max_queued_turns", limits.max_queued_turns));
         }
-        self.deliver(NewMessage { id, conversation, role: Role::User, text, command: command.is_some() })
-            .await
+        self.deliver(conversation, id, Role::User, text, command.is_some()).await
     }
 
     /// Wakes a conversation with news, such as a process that ended. A repeat with the same id is dropped.
@@ -222,7 +223,7 @@ impl Agent {
             }
             _ => conversation,
         };
-        self.deliver(NewMessage { id, conversation, role: Role::System, text, command: false }).await
+        self.deliver(conversation, id, Role::System, text, false).await
     }
 
     /// Says something in a conversation as the assistant, with no model. A repeat with the same id is dropped.
@@ -232,12 +233,19 @@ impl Agent {
         id: MessageId,
         text: &str,
     ) -> Result<(), AgentError> {
-        self.deliver(NewMessage { id, conversation, role: Role::Assistant, text, command: true })
-            .await
-            .map(drop)
+        self.deliver(conversation, id, Role::Assistant, text, true).await.map(drop)
     }
 
-    async fn deliver(&self, message: NewMessage<'_>) -> Result<TurnId, AgentError> {
+    async fn deliver(
+        &self,
+        conversation: ConversationId,
+        id: MessageId,
+        role: Role,
+        text: &str,
+        command: bool,
+    ) -> Result<TurnId, AgentError> {
+        let trace = observe::trace_to_store();
+        let message = NewMessage { id, conversation, role, text, command, trace: trace.as_deref() };
         let limit = self.0.config.cognition.max_unread_messages;
         let factor = if message.role == Role::Assistant { ANNOUNCED_PER_UNREAD } else { 1 };
         match self.0.store.post_message(message, limit.get().saturating_mul(factor)).await? {

@@ -7,6 +7,7 @@ mod depth;
 mod error;
 mod exact;
 mod news;
+mod observe;
 mod people;
 mod personas;
 mod registry;
@@ -32,6 +33,7 @@ pub use error::AgentError;
 pub use exact::{exact, is_invisible};
 pub use longarm_models::Image;
 pub use news::{Preview, TURN_DUE};
+pub use observe::Censor;
 pub use people::{Allowance, ApprovalRule, CapsConfig, CapsError};
 pub use personas::{
     Activity, AgentDef, Defined, Definitions, GroupDef, Kind, Persona, ProjectDef, Switched, TaskDef,

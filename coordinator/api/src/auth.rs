@@ -10,6 +10,7 @@ use axum::{
     response::Response,
 };
 use futures_util::StreamExt;
+use longarm_config::Secret;
 use longarm_store::{User, UserRole};
 use subtle::ConstantTimeEq;
 
@@ -48,23 +49,48 @@ fn refusal(cause: &str) -> ApiError {
     ApiError::new(StatusCode::UNAUTHORIZED, format!("{cause}\n  {advice}"))
 }
 
+fn bearer(request: &Request) -> Result<String, ApiError> {
+    let header = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let given = header
+        .and_then(|value| value.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    Ok(given.ok_or_else(|| refusal(NO_TOKEN))?.1.trim().to_owned())
+}
+
+fn is(secret: &Secret, token: &str) -> bool {
+    token.as_bytes().ct_eq(secret.expose().as_bytes()).into()
+}
+
+async fn holder(api: &Api, token: &str) -> Result<User, ApiError> {
+    let user = if token.starts_with(TOKEN_PREFIX) { api.store.token_user(token).await? } else { None };
+    user.ok_or_else(|| refusal(BAD_TOKEN))
+}
+
+/// The two tokens that are settings need no query, so a scrape works while the database is down.
+pub(crate) async fn require_scraper(
+    State(api): State<Api>,
+    request: Request,
+    next: Next,
+) -> Result<Response, ApiError> {
+    let token = bearer(&request)?;
+    if api.metrics_token.iter().chain([&api.token]).any(|secret| is(secret, &token)) {
+        return Ok(next.run(request).await);
+    }
+    require_owner(Caller(holder(&api, &token).await?), request, next).await
+}
+
 /// A user's token is looked up for each request and never cached, so revoking it holds on every replica.
 pub(crate) async fn require_token(
     State(api): State<Api>,
     mut request: Request,
     next: Next,
 ) -> Result<Response, ApiError> {
-    let header = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let given = header
-        .and_then(|value| value.split_once(' '))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    let token = given.ok_or_else(|| refusal(NO_TOKEN))?.1.trim().to_owned();
-    if token.as_bytes().ct_eq(api.token.expose().as_bytes()).into() {
+    let token = bearer(&request)?;
+    if is(&api.token, &token) {
         request.extensions_mut().insert(Caller(User::default()));
         return Ok(next.run(request).await);
     }
-    let user = if token.starts_with(TOKEN_PREFIX) { api.store.token_user(&token).await? } else { None };
-    request.extensions_mut().insert(Caller(user.ok_or_else(|| refusal(BAD_TOKEN))?));
+    request.extensions_mut().insert(Caller(holder(&api, &token).await?));
 
     let mut revoked = Box::pin(revoked(api, token));
     let response = tokio::select! {

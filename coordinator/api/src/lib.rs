@@ -8,6 +8,7 @@ mod extract;
 mod idempotency;
 mod images;
 mod mcp;
+mod observe;
 mod openai;
 mod openapi;
 mod origin;

@@ -39,6 +39,8 @@ pub struct Parts {
     pub mcp_endpoint: crate::McpEndpointConfig,
     pub origins: crate::Origins,
     pub token: Secret,
+    /// Opens `/metrics` and nothing else.
+    pub metrics_token: Option<Secret>,
     /// Cancel it to stop serving.
     pub shutdown: CancellationToken,
 }

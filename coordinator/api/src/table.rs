@@ -13,6 +13,7 @@ use crate::{
     Api, audit, auth,
     error::ApiError,
     idempotency::{self, Key},
+    observe::{self, Templates},
     openapi::{Input, Operation, Signature},
 };
 
@@ -25,6 +26,8 @@ pub(crate) enum Access {
     /// Anyone with a token. The handler keeps to what is its caller's, through `Own` or `Caller`.
     Users,
     Owners,
+    /// An owner or the holder of `metrics_token`, under any host name.
+    Scrapers,
 }
 
 type Fact = Box<dyn Fn(&mut Operation)>;
@@ -108,6 +111,10 @@ impl Routes {
         self.last(|route| route.access = Access::Owners).audited()
     }
 
+    pub fn for_scrapers(self) -> Self {
+        self.last(|route| route.access = Access::Scrapers)
+    }
+
     pub fn audited(self) -> Self {
         self.last(|route| route.audited = true)
     }
@@ -147,6 +154,8 @@ impl Routes {
 
     pub fn into_router(self, api: &Api) -> Router {
         let known_origin = || from_fn_with_state(api.clone(), crate::origin::require_known);
+        let scraper = || from_fn_with_state(api.clone(), auth::require_scraper);
+        let templates = Templates::new(self.iter().map(|route| route.path.clone()));
         let (mut public, mut private) = (Router::new(), Router::new());
         for Route { path, access, audited, replayed, mut handler, .. } in self.list {
             if replayed {
@@ -158,6 +167,7 @@ impl Routes {
             match access {
                 Access::Public => public = public.route(&path, handler),
                 Access::Page => public = public.route(&path, handler.route_layer(known_origin())),
+                Access::Scrapers => public = public.route(&path, handler.route_layer(scraper())),
                 Access::Users => private = private.route(&path, handler),
                 Access::Owners => {
                     private = private.route(&path, handler.route_layer(from_fn(auth::require_owner)))
@@ -170,7 +180,8 @@ impl Routes {
             .layer(from_fn_with_state(api.clone(), auth::require_token))
             .layer(known_origin())
             .layer(from_fn(crate::openai::reshape));
-        public.method_not_allowed_fallback(wrong_method).merge(private).with_state(api.clone())
+        let all = public.method_not_allowed_fallback(wrong_method).merge(private);
+        all.layer(from_fn_with_state(templates, observe::request)).with_state(api.clone())
     }
 }
 

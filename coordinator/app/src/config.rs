@@ -79,6 +79,8 @@ pub struct Config {
     pub wake: WakeConfig,
     /// Telegram and Discord.
     pub channels: longarm_channels::ChannelsConfig,
+    /// A bearer token for a scraper, of 16 characters or more. It opens `/metrics` and nothing else.
+    pub metrics_token: Option<Secret>,
     /// How long records are kept.
     pub retention: RetentionConfig,
     /// Invites, certificates and links.
@@ -107,6 +109,14 @@ impl Config {
     pub fn load(home: &Path) -> Result<Self> {
         let mut config: Self = Source::coordinator(home).load()?;
         config.database_url.take_if(|url| url.is_empty());
+        // A mounted secret often ends with a line break, which no header can carry.
+        let token = config.metrics_token.take().map(|token| Secret::new(token.expose().trim()));
+        config.metrics_token = token.filter(|token| !token.is_empty());
+        if config.metrics_token.as_ref().is_some_and(|token| token.expose().len() < 16) {
+            return Err(anyhow!(
+                "`metrics_token` has fewer than 16 characters\n  Make one with `openssl rand -hex 32`."
+            ));
+        }
         config.timezone()?;
         config.fleet.check_pool_secrets()?;
         config.caps.check(&config.models)?;

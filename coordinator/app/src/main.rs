@@ -37,6 +37,7 @@ fn block_on(command: Command) -> Result<ExitCode> {
     let status = runtime.block_on(run(command));
     // A thread may be blocked on a terminal or a full pipe for ever.
     runtime.shutdown_background();
+    longarm_telemetry::flush();
     status
 }
 

@@ -9,7 +9,7 @@ use longarm_proto::{
 use tokio::{sync::mpsc, time::Instant};
 use tonic::{Code, Status};
 
-use crate::{Binding, Fleet, FleetError, Link, link::Acknowledgement};
+use crate::{Binding, Fleet, FleetError, Link, link::Acknowledgement, trace::Attempt};
 
 /// An attempt that lasts this long had a working link.
 const STEADY: Duration = Duration::from_secs(15);
@@ -51,8 +51,9 @@ impl Fleet {
         let mut attempts = Attempts::new(self, &binding.executor, wait);
         loop {
             let link = attempts.link().await?;
-            let offset = request.offset;
-            match follow(&link, &mut request, output).await {
+            let (offset, attempt) = (request.offset, Attempt::begin(self, &link));
+            let followed = follow(&link, &attempt, &mut request, output).await;
+            match attempt.end(followed) {
                 Ok(outcome) => return Ok(outcome),
                 Err(status) => attempts.failed(&status, request.offset != offset).await?,
             }
@@ -91,10 +92,11 @@ impl Fleet {
 /// One attempt, which moves `request.offset` past the output that it has passed on.
 async fn follow(
     link: &Link,
+    attempt: &Attempt,
     request: &mut RunRequest,
     output: Option<&mpsc::Sender<Output>>,
 ) -> Result<Outcome, Status> {
-    let mut events = link.client().run(request.clone()).await?.into_inner();
+    let mut events = link.client().run(attempt.request(request.clone())).await?.into_inner();
     while let Some(RunEvent { event }) = events.message().await? {
         match event {
             Some(Event::Output(chunk)) => {

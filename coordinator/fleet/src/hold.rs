@@ -15,8 +15,14 @@ const REMIND_EVERY: Duration = Duration::from_secs(3);
 const MAX_REMINDERS: usize = 1024;
 
 impl Fleet {
+    /// When the first certificate expires, of the executors whose links this replica holds.
+    pub fn first_expiry(&self) -> Option<SystemTime> {
+        self.state().held.values().filter_map(|link| *link.expiry()).min()
+    }
+
     pub(crate) async fn hold(self, link: Link, claims: Claims) {
         tracing::info!(executor = link.name(), version = link.hello().version, "executor connected");
+        *link.expiry() = Some(claims.expires);
         tokio::select! {
             () = link.closed() => {}
             _ = async {
@@ -82,6 +88,7 @@ impl Fleet {
             backoff.reset();
             if renewing {
                 renew_at = now + lifetime / 2;
+                *link.expiry() = Some(now + lifetime);
             }
             let due_in = renew_at.duration_since(now).unwrap_or_default();
             let _ = timeout(due_in, plan.wait_for(|plan| plan.ways_in != ways_in)).await;

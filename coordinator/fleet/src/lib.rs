@@ -24,6 +24,7 @@ mod routing;
 mod sync;
 #[cfg(test)]
 mod tests;
+mod trace;
 
 pub use calls::{Outcome, is_link_failure};
 pub use config::{FleetConfig, Listen};
@@ -33,4 +34,6 @@ pub use invites::{Invitation, InviteRequest};
 pub use link::{Binding, Link};
 pub use longarm_link::{Channel, websocket::PATH as WEBSOCKET_PATH};
 pub use roster::{Member, Roster};
-pub use routing::{Demand, DrainStatus, Grants, Permit, Placement, PoolsConfig, RouteError, Router};
+pub use routing::{
+    Demand, DrainStatus, Grants, Permit, Placement, PoolLoad, PoolsConfig, RouteError, Router,
+};

@@ -6,7 +6,7 @@ use std::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicI64, Ordering},
     },
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use jiff::Timestamp;
@@ -50,6 +50,8 @@ struct Shared {
     acknowledgements: mpsc::Sender<Acknowledgement>,
     ended: Mutex<BTreeMap<String, ProcessEnded>>,
     closed: CancellationToken,
+    /// When the executor's certificate expires. Only the replica that holds the link knows.
+    expiry: Mutex<Option<SystemTime>>,
 }
 
 pub(crate) enum Acknowledgement {
@@ -80,6 +82,7 @@ impl Link {
             acknowledgements,
             ended: Mutex::default(),
             closed: unless_opened.disarm(),
+            expiry: Mutex::default(),
         }));
         fleet.spawn(link.clone().upkeep(queue));
         Ok(link)
@@ -129,6 +132,10 @@ impl Link {
     /// Cancelled when the link closes. Cancelling it leaves the link open.
     pub(crate) fn lifetime(&self) -> CancellationToken {
         self.0.closed.child_token()
+    }
+
+    pub(crate) fn expiry(&self) -> MutexGuard<'_, Option<SystemTime>> {
+        self.0.expiry.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn id(&self) -> LinkId {

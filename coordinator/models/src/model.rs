@@ -10,6 +10,7 @@ use crate::{
     Fault, ModelConfig, ModelError, Reply, Request, Usage,
     endpoint::{self, Endpoint},
     failure::Failure,
+    providers::Provider,
     schema::Dialect,
     window,
     wire::{self, Reader, Target},
@@ -50,6 +51,17 @@ impl Model {
 
     pub fn base_url(&self) -> String {
         self.0.endpoint.base.to_string()
+    }
+
+    /// Its provider, in OpenTelemetry's words. Any other server goes by the API that it speaks.
+    pub fn provider(&self) -> &'static str {
+        let Endpoint { provider, api, .. } = &self.0.endpoint;
+        provider.unwrap_or(Provider::of(*api)).id
+    }
+
+    /// Its server's host and port.
+    pub fn server(&self) -> Option<(&str, u16)> {
+        self.0.endpoint.base.host_str().zip(self.0.endpoint.base.port_or_known_default())
     }
 
     pub(crate) fn parts(&self) -> (&Endpoint, &ModelConfig) {

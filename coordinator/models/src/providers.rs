@@ -16,6 +16,8 @@ pub(crate) const OLLAMA_HOST: &str = "OLLAMA_HOST";
 #[derive(Debug, PartialEq)]
 pub struct Provider {
     pub name: &'static str,
+    /// Its `gen_ai.provider.name` in traces.
+    pub id: &'static str,
     pub key: &'static str,
     /// The variable that moves it, and its key, to another address.
     pub url_variable: &'static str,
@@ -27,6 +29,7 @@ pub struct Provider {
 
 pub(crate) const ANTHROPIC: Provider = Provider {
     name: "Anthropic",
+    id: "anthropic",
     key: "ANTHROPIC_API_KEY",
     url_variable: "ANTHROPIC_BASE_URL",
     url: "https://api.anthropic.com/v1",
@@ -36,6 +39,7 @@ pub(crate) const ANTHROPIC: Provider = Provider {
 };
 pub(crate) const OPENAI: Provider = Provider {
     name: "OpenAI",
+    id: "openai",
     key: "OPENAI_API_KEY",
     url_variable: "OPENAI_BASE_URL",
     url: "https://api.openai.com/v1",
@@ -45,6 +49,7 @@ pub(crate) const OPENAI: Provider = Provider {
 };
 pub(crate) const GEMINI: Provider = Provider {
     name: "Gemini",
+    id: "gcp.gemini",
     key: "GEMINI_API_KEY",
     url_variable: "GEMINI_BASE_URL",
     url: "https://generativelanguage.googleapis.com/v1beta/openai",
@@ -54,6 +59,7 @@ pub(crate) const GEMINI: Provider = Provider {
 };
 pub(crate) const DEEPSEEK: Provider = Provider {
     name: "DeepSeek",
+    id: "deepseek",
     key: "DEEPSEEK_API_KEY",
     url_variable: "DEEPSEEK_BASE_URL",
     url: "https://api.deepseek.com",
@@ -63,6 +69,7 @@ pub(crate) const DEEPSEEK: Provider = Provider {
 };
 const OPENROUTER: Provider = Provider {
     name: "OpenRouter",
+    id: "openrouter",
     key: "OPENROUTER_API_KEY",
     url_variable: "OPENROUTER_BASE_URL",
     url: "https://openrouter.ai/api/v1",

@@ -3,6 +3,7 @@
 //! What a run does is the [`Performer`]'s business. This crate knows nothing of the agent.
 
 mod config;
+mod observe;
 mod scheduler;
 #[cfg(test)]
 mod tests;

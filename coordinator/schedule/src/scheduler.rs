@@ -12,7 +12,7 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use crate::{Schedule, SchedulesConfig};
+use crate::{Schedule, SchedulesConfig, observe};
 
 /// The signal to give after a change that may make something due sooner.
 pub const DUE: &str = "schedule";
@@ -83,6 +83,7 @@ struct Scheduler<P> {
 
 /// Runs until it is dropped, which leaves its runs for another replica or the next start.
 pub async fn run(store: Store, config: SchedulesConfig, zone: TimeZone, performer: impl Performer) {
+    observe::start_metrics();
     let mut signals = store.signals();
     let scheduler = Arc::new(Scheduler { store, config, zone, performer });
     let (mut tasks, mut working) = (JoinSet::new(), HashMap::new());
@@ -154,7 +155,8 @@ impl<P: Performer> Scheduler<P> {
         for claimed in self.store.claim_runs(&busy, (SLOTS - busy.len()) as u32).await? {
             let (scheduler, id) = (self.clone(), claimed.run.id);
             let task = tasks.spawn(async move {
-                if let Err(error) = scheduler.step(&claimed).await {
+                let context = observe::span_of(&claimed).context();
+                if let Err(error) = longarm_telemetry::within(context, scheduler.step(&claimed)).await {
                     complain(&format!("run {id} is put off"), &error);
                     sleep(RETRY).await;
                 }
@@ -188,6 +190,7 @@ impl<P: Performer> Scheduler<P> {
                 {
                     return Ok(());
                 }
+                observe::ended(claimed, status);
                 message
             }
         };

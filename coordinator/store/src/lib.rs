@@ -15,6 +15,7 @@ mod enrolment;
 mod error;
 mod executors;
 mod files;
+mod gauges;
 mod ids;
 mod mcp;
 mod mcp_calls;
@@ -48,6 +49,7 @@ pub use enrolment::{InviteRecord, NewInvite, StoredAuthority};
 pub use error::StoreError;
 pub use executors::{ExecutorRecord, FleetRecords, LinkId, ReplicaAddresses};
 pub use files::{NewFile, SentFile};
+pub use gauges::{Backlog, Connections};
 pub use ids::{
     ApprovalId, AutomationId, CallId, ConversationId, FileId, MessageId, ReplicaId, RunId, TokenId, TurnId,
     derived_id,

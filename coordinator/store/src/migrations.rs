@@ -28,6 +28,7 @@ const MIGRATIONS: &[(i32, &str)] = &[
     (17, include_str!("../migrations/0017_timelines.sql")),
     (18, include_str!("../migrations/0018_chat_uploads.sql")),
     (19, include_str!("../migrations/0019_departures.sql")),
+    (20, include_str!("../migrations/0020_traces.sql")),
     // The next one goes here.
 ];
 

@@ -64,6 +64,7 @@ pub fn catalogue(executors: &Executors, secrets: &Secrets, restart: &Restart, sk
     agents::register(&mut registry, executors, secrets);
     own::register(&mut registry, executors, restart);
     skills.register(&mut registry);
+    registry.censor_with(secrets.clone());
     registry.pin(CORE);
     OFF_BY_DEFAULT.into_iter().for_each(|family| registry.off_by_default(family));
     registry

@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use longarm_agent::{Call, Output, Scope, ToolError};
+use futures_util::future::BoxFuture;
+use longarm_agent::{Call, Censor, Output, Scope, ToolError};
 use longarm_config::Mask;
 use longarm_store::{Store, StoreError, Vault};
 use longarm_toolspec::Arguments;
@@ -90,6 +91,12 @@ impl Secrets {
         let stored = self.store.secret_values(&self.vault).await?;
         let values = stored.values().map(|value| value.expose()).chain(self.own.iter().map(String::as_str));
         Ok(Mask::new(values.filter(|value| value.trim().len() >= MASKED_EVERYWHERE_FROM)))
+    }
+}
+
+impl Censor for Secrets {
+    fn hide<'a>(&'a self, value: &'a mut Value) -> BoxFuture<'a, Result<(), StoreError>> {
+        Box::pin(async { self.mask().await.map(|mask| hide_value(&mask, value)) })
     }
 }
 

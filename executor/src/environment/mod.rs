@@ -112,8 +112,9 @@ pub fn usual_spelling(name: &str) -> Cow<'_, str> {
 /// Those of `variables` that commands may see.
 pub fn inherited(config: &ShellConfig, variables: impl Iterator<Item = (String, String)>) -> Variables {
     let is_passed = |(name, value): &(String, String)| {
+        let is_ours = name.starts_with("LONGARM_") || longarm_telemetry::is_secret_variable(name);
         let matches = |pattern: &str| match pattern.strip_suffix('*') {
-            Some(start) => name.starts_with(start) && !name.starts_with("LONGARM_"),
+            Some(start) => name.starts_with(start) && !is_ours,
             None => name == pattern,
         };
         let holds_password = name.to_ascii_lowercase().ends_with("_proxy") && value.contains('@');

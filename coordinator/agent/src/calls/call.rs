@@ -75,7 +75,9 @@ pub struct Call {
     pub(super) cancel: CancellationToken,
     home: Home,
     /// The tool, once it has been looked up.
-    found: OnceLock<Arc<Registered>>,
+    pub(crate) found: OnceLock<Arc<Registered>>,
+    /// The span of its turn, or of the request that made it.
+    pub(crate) made_in: Option<longarm_telemetry::Context>,
     stored: Mutex<Option<StoredCall>>,
     began: Instant,
     previewed: AtomicUsize,
@@ -92,6 +94,7 @@ impl Scope {
             user: self.user.name.clone(),
             agent: self.persona.agent.clone(),
             summary: request.audit_line(known),
+            trace: crate::observe::trace_to_store(),
         }
     }
 }
@@ -109,6 +112,7 @@ impl Call {
             cancel: CancellationToken::new(),
             home,
             found: OnceLock::new(),
+            made_in: longarm_telemetry::current(),
             stored: Mutex::default(),
             began: Instant::now(),
             previewed: AtomicUsize::new(0),

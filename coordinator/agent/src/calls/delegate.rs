@@ -62,12 +62,14 @@ impl Call {
         }
         self.save(DELEGATED, &[]).await?;
         let id = derived_id(&["sub-agent", &self.id.to_string(), key]);
+        let trace = crate::observe::trace_to_store();
         let child = NewChild {
             id: id.into(),
             parent: self.scope.conversation,
             call: self.id,
             settings: &encode(settings),
             objective,
+            trace: trace.as_deref(),
         };
         let Some(age) = store.start_child(child, config.max_running.get()).await? else {
             return Err(wait(retry_in));

@@ -25,7 +25,7 @@ pub(crate) use self::{
     offer::beyond,
     sources::{Names, matches},
 };
-use crate::{AgentError, Briefer, CALLER, Handler, Scope, Tool, ToolsConfig, TurnHook, tool::Typed};
+use crate::{AgentError, Briefer, CALLER, Censor, Handler, Scope, Tool, ToolsConfig, TurnHook, tool::Typed};
 
 #[derive(Default)]
 pub struct Registry {
@@ -39,6 +39,7 @@ pub struct Registry {
     pub(crate) config: ToolsConfig,
     pub(crate) hooks: Vec<Box<dyn TurnHook>>,
     pub(crate) briefers: Vec<Box<dyn Briefer>>,
+    pub(crate) censor: Option<Box<dyn Censor>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -75,6 +76,11 @@ impl Registry {
 
     pub fn add_briefer(&mut self, briefer: impl Briefer) {
         self.briefers.push(Box::new(briefer));
+    }
+
+    /// Without one, no text that people or models wrote goes into a trace.
+    pub fn censor_with(&mut self, censor: impl Censor) {
+        self.censor = Some(Box::new(censor));
     }
 
     /// Makes tools part of the core, whose schemas are in every request.

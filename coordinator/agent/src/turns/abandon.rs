@@ -26,6 +26,7 @@ pub(super) async fn abandon(shared: &Shared, Claim { lease, .. }: Claim) -> Resu
         if store.append(lease, Append { after, turn: turn.id, entries, change }).await?.is_none() {
             return Ok(());
         }
+        crate::observe::turn::ended(lease.conversation, None, turn, status);
         shared.news.changed(lease.conversation);
     }
     let due_in = (inbox.turns.len() > 1).then(Default::default);

@@ -9,7 +9,7 @@ use super::{
     meter::{Bill, CAP_POLL, Entrance, Tally},
     size,
 };
-use crate::{AgentConfig, CapsConfig, Scope, agent::persist};
+use crate::{AgentConfig, CapsConfig, Scope, agent::persist, observe::model::Asking};
 
 #[derive(Clone)]
 pub struct Meter {
@@ -59,11 +59,13 @@ impl Meter {
             Delta::Text(text) => sent += text.len(),
             Delta::Restart { .. } => tally.broke_off(std::mem::take(&mut sent)),
         };
+        let asking = Asking::chat(model, purpose, scope);
         let reply = model.complete(request, count).await;
         match &reply {
             Ok(reply) => tally.answered(reply),
             Err(_) => tally.broke_off(sent),
         }
+        asking.replied(&tally.used, Some(reply.as_ref()));
         self.settle(&bill, model, &tally, reply).await
     }
 
@@ -86,12 +88,14 @@ impl Meter {
             most: Usage { output_tokens: 0, ..Bill::most(model, &tally) },
         };
         self.admit(&bill, model, |account| matches!(account, Account::UserDay | Account::Day)).await?;
+        let asking = Asking::embeddings(model);
         let embedded = model.embed(texts).await;
         match embedded.as_ref().map(|it| it.tokens) {
             Ok(Some(tokens)) => tally.used.input_tokens = tokens,
             Ok(None) => tally.estimate(0),
             Err(_) => {}
         }
+        asking.end(&tally.used, Some(embedded.as_ref()));
         self.settle(&bill, model, &tally, embedded.map(|it| it.vectors)).await
     }
 

@@ -15,7 +15,12 @@ use super::{
     size::{self, BYTES_PER_TOKEN},
     worker::Worker,
 };
-use crate::{Preview, agent::persist, people::Named};
+use crate::{
+    Preview,
+    agent::persist,
+    observe::{self, model::Asking},
+    people::Named,
+};
 
 /// What is held for the reply of a model with no `max_output_tokens`.
 const USUAL_OUTPUT_TOKENS: u32 = 32_000;
@@ -141,7 +146,10 @@ impl Bill<'_> {
         Ok(match persist(store, || store.admit_model_request(&request, &caps)).await? {
             Admission::Admitted => Entrance::Admitted,
             Admission::Wait => Entrance::Wait,
-            Admission::Refused { cap, spent } => Entrance::Refused(named[cap].refusal(spent)),
+            Admission::Refused { cap, spent } => {
+                observe::model::capped();
+                Entrance::Refused(named[cap].refusal(spent))
+            }
         })
     }
 }
@@ -181,6 +189,7 @@ impl Worker {
                 tally.broke_off(std::mem::take(&mut sent));
             }
         };
+        let mut asking = Asking::chat(model, purpose.as_str(), &self.scope);
         let asked: Asked<Reply> = tokio::select! {
             reply = model.complete(request, show) => Ok(Some(reply.map_err(Into::into))),
             cancelled = self.cancelled(turn) => cancelled.map(|()| None),
@@ -199,6 +208,13 @@ impl Worker {
                 "cancelled"
             }
         };
+        let answer = match &asked {
+            Ok(Some(Ok(reply))) => Some(Ok(reply)),
+            Ok(Some(Err(Failure::Model(error)))) => Some(Err(error)),
+            _ => None,
+        };
+        asking.capture(&self.shared.registry, request, answer.and_then(Result::ok)).await;
+        asking.replied(&tally.used, answer);
         self.unsettled = Some(tally.settlement(id, model, outcome));
         // A reply is journalled next, and shares that commit.
         if purpose == Purpose::Summary || !matches!(asked, Ok(Some(Ok(_)))) {

@@ -65,6 +65,8 @@ impl Conversation {
                 command,
                 cancel_requested: false,
                 unread: Vec::new(),
+                began: std::time::UNIX_EPOCH,
+                trace: None,
             });
         }
         let (turn, id) = (self.turns.last_mut().unwrap(), MessageId::new());

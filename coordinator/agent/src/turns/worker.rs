@@ -27,6 +27,7 @@ use crate::{
     Output, Request, Scope, Settings,
     agent::{Shared, persist},
     error::{decode, encode},
+    observe,
 };
 
 pub(super) struct Worker {
@@ -58,6 +59,7 @@ pub(super) struct Worker {
 impl Worker {
     /// Works until nothing more can be done now, and lets go of the lease.
     pub async fn run(shared: Arc<Shared>, claim: Claim, wake: Arc<Notify>) -> Result<(), StoreError> {
+        observe::turn::claimed(claim.resumes);
         if abandon::is_due(&shared, &claim) {
             return abandon::abandon(&shared, claim).await;
         }
@@ -67,7 +69,10 @@ impl Worker {
                 worker.recall().await?;
             }
             let rest = match next_step(&worker.journal, &worker.inbox.turns, worker.limits) {
-                Some((turn, step)) => worker.take(turn.clone(), step).await?,
+                Some((turn, step)) => {
+                    let (turn, context) = (turn.clone(), observe::turn::span_of(turn).context());
+                    longarm_telemetry::within(context, worker.take(turn, step)).await?
+                }
                 None => Some(Rest::default()),
             };
             let Shared { store, news, .. } = &*worker.shared;
@@ -216,6 +221,8 @@ impl Worker {
         let appended = persist(store, || store.append(self.lease, append)).await?;
         *self.outdated.get_mut() |= appended.and_then(|it| it.signal) != Some(self.inbox.signal);
         if appended.is_some() {
+            let agent = self.scope.persona.agent.as_deref();
+            observe::turn::appended(self.lease.conversation, agent, &self.inbox.turns, turn, &entries);
             if concerns_parent && self.settings.parent.is_some() {
                 persist(store, || self.shared.wake_parent(self.lease.conversation)).await?;
             }

@@ -69,7 +69,8 @@ async fn post(
     let body = read_body(body).await?;
     let (session, shell) = (session(&parts.headers)?, shell(&parts.headers)?);
     let (aside, asides) = mpsc::channel(4);
-    let peer = Peer { api, user, place, shell: shell.map(Into::into), session, request: key.id(), aside };
+    let (shell, trace) = (shell.map(Into::into), longarm_telemetry::current());
+    let peer = Peer { api, user, place, shell, session, request: key.id(), aside, trace };
 
     // rmcp reports what cannot be read.
     let (mut opened, mut may_elicit) = (None, false);

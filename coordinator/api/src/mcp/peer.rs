@@ -21,6 +21,8 @@ pub(super) struct Peer {
     /// Messages for this request's stream. rmcp would number a request to the client afresh on each
     /// stream, and wait for the answer in this process.
     pub aside: mpsc::Sender<ServerJsonRpcMessage>,
+    /// The HTTP request's span, since rmcp answers in a task of its own.
+    pub trace: Option<longarm_telemetry::Context>,
 }
 
 impl Peer {

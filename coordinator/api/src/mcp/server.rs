@@ -1,6 +1,7 @@
 //! What rmcp asks of a server.
 
 use longarm_agent::AgentError;
+use longarm_telemetry::{Span, SpanKind, within};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -46,7 +47,11 @@ impl ServerHandler for Peer {
         params: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        match self.call(params, &context).await {
+        let parent = context.meta.get_traceparent().and_then(longarm_telemetry::Context::parse);
+        let mut span = Span::under(parent.or(self.trace), SpanKind::Server, "tools/call");
+        span.set("mcp.method.name", "tools/call");
+        match within(span.context(), self.call(params, &context)).await.inspect_err(|_| span.fail("refused"))
+        {
             Ok(response) => Ok(response),
             Err(Refusal::Protocol(why)) => Err(ErrorData::invalid_params(why, None)),
             Err(Refusal::Agent(error)) => Ok(reply::refused(&error).into()),

@@ -46,6 +46,10 @@ impl<'a> Operation<'a> {
         match route.access {
             Access::Public | Access::Page => described["security"] = json!([]),
             Access::Owners => described["description"] = "Only an owner may do this.".into(),
+            Access::Scrapers => {
+                described["description"] =
+                    "It takes an owner's token, or the setting `metrics_token`.".into();
+            }
             Access::Users => {}
         }
         described

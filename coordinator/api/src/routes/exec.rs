@@ -50,7 +50,8 @@ async fn exec(
     let (chunks, receiver) = mpsc::channel(2);
     let agent = api.agent.clone();
     // A task of its own keeps the call attended while the reader is slow. It ends with the reply's body.
-    let running = tokio::spawn(async move { agent.stream(call, Watcher::client(offsets, chunks)).await });
+    let running = async move { agent.stream(call, Watcher::client(offsets, chunks)).await };
+    let running = tokio::spawn(longarm_telemetry::within(longarm_telemetry::current(), running));
     let running = tokio_util::task::AbortOnDropHandle::new(running);
 
     let output = stream::unfold(receiver, async |mut receiver| {

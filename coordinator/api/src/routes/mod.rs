@@ -14,6 +14,7 @@ mod executors;
 mod health;
 mod mcp_servers;
 mod memory;
+mod metrics;
 mod records;
 mod secrets;
 mod sent_files;
@@ -52,6 +53,7 @@ pub(crate) fn all() -> Routes {
         .merge(crate::openai::routes())
         .merge(mcp_servers::routes())
         .merge(memory::routes())
+        .merge(metrics::routes())
         .merge(records::routes())
         .merge(secrets::routes())
         .merge(sent_files::routes())

@@ -16,6 +16,7 @@ pub use approver::{ApprovalArgs, Approver};
 pub use error::ClientError;
 pub use events::{Events, chunks};
 use longarm_api::wire::Shell;
+use longarm_telemetry::TRACEPARENT;
 use longarm_toolspec::processes::is_toolchain_variable;
 pub use outage::Outage;
 use reqwest::{Method, RequestBuilder, Response, Url};
@@ -109,9 +110,11 @@ impl Client {
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http
-            .request(method, format!("{}{path}", self.endpoint.url))
-            .bearer_auth(self.endpoint.token.expose())
+        let request = self.http.request(method, format!("{}{path}", self.endpoint.url));
+        // A traced CI job or script names its span in this variable.
+        let parent = env::var("TRACEPARENT").ok().and_then(|text| longarm_telemetry::Context::parse(&text));
+        let request = parent.iter().fold(request, |request, it| request.header(TRACEPARENT, it.to_string()));
+        request.bearer_auth(self.endpoint.token.expose())
     }
 
     pub fn keyed(&self, path: &str, key: Uuid) -> RequestBuilder {

@@ -35,9 +35,9 @@ pub fn failure(path: &Path, from: u64) -> Option<String> {
     file.take(1 << 20).read_to_end(&mut bytes).ok()?;
     let text = String::from_utf8_lossy(&bytes);
     let from_first_error = text.lines().skip_while(|line| !line.starts_with("error: "));
-    // Ordinary log lines start with their time.
+    // Ordinary log lines start with their time, or are JSON.
     let lines: Vec<_> =
-        from_first_error.filter(|line| !line.starts_with(|c: char| c.is_ascii_digit())).collect();
+        from_first_error.filter(|line| !line.starts_with(|c: char| c.is_ascii_digit() || c == '{')).collect();
     Some(lines.join("\n").strip_prefix("error: ")?.to_owned())
 }
 

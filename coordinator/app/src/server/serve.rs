@@ -70,6 +70,7 @@ pub async fn run(Args { started }: Args) -> Result<ExitCode> {
         () = signals => std::process::exit(130),
     }
     if restart.is_cancelled() && !stop.is_cancelled() {
+        longarm_telemetry::flush();
         let error = std::process::Command::new(&program).args(std::env::args_os().skip(1)).exec();
         bail!("cannot restart as {}: {error}", program.display());
     }

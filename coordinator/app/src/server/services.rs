@@ -53,6 +53,8 @@ impl Inputs {
             .map(|secret| secret.expose().to_owned())
             .chain(models.secrets())
             .chain(config.channels.secrets())
+            .chain(config.metrics_token.iter().map(|token| token.expose().to_owned()))
+            .chain(longarm_telemetry::secrets())
             .collect();
         Ok(Self { http, executors, token, key: key.expose().parse()?, models, masked, seat })
     }
@@ -219,6 +221,7 @@ impl Services {
                 config.listen.allowed_origins.clone(),
             ),
             token,
+            metrics_token: config.metrics_token.clone(),
             shutdown: stop_api.clone(),
         });
         let api = AbortOnDropHandle::new(tokio::spawn(longarm_api::serve(http, api)));

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use longarm_agent::AgentError;
 use longarm_store::{NewUpdate, Place, Store, StoreError, StoredUpdate, derived_id};
+use longarm_telemetry::{Span, SpanKind, within};
 use uuid::Uuid;
 
 pub(crate) use self::uploads::hand_over;
@@ -78,7 +79,7 @@ pub(crate) async fn drain(held: &Held, lane: &str) -> Result<(), AgentError> {
             }
         }
         let arrival = Arrival::new(held, first.id, &update);
-        match arrival.handle().await {
+        match arrival.traced().await {
             Ok(()) => {}
             Err(AgentError::Store(error)) if error.is_unavailable() => return Err(error.into()),
             Err(AgentError::Stopping) => return Err(AgentError::Stopping),
@@ -124,6 +125,16 @@ impl<'a> Arrival<'a> {
         }
         let topic = update.at.topic.clone().unwrap_or_default();
         Self { held, id, update, place: Place { platform: held.platform.name().into(), room, topic } }
+    }
+
+    /// Handles it at the start of a trace, which the turn that it wakes continues.
+    async fn traced(&self) -> Result<(), AgentError> {
+        let platform = self.held.platform.name();
+        let mut span = Span::under(None, SpanKind::Consumer, format_args!("process {platform}"));
+        span.set("messaging.system", platform);
+        span.set("messaging.operation.name", "process");
+        span.set("messaging.operation.type", "process");
+        within(span.context(), self.handle()).await.inspect_err(|_| span.fail("not_taken"))
     }
 
     async fn handle(&self) -> Result<(), AgentError> {

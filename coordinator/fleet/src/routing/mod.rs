@@ -40,6 +40,8 @@ pub use self::grants::Grants;
 pub use self::queue::Permit;
 use self::queue::Queue;
 use self::scheduler::Want;
+use self::scheduler::census::Census;
+pub use self::scheduler::census::PoolLoad;
 use self::selector::Selector;
 use self::view::{Target, View};
 use crate::{Fleet, FleetError, Member};
@@ -203,6 +205,11 @@ impl Router {
 
     pub fn is_draining(&self, name: &str) -> bool {
         self.routing.view().draining.contains(name)
+    }
+
+    /// Each pool's members and load, by the pool's name.
+    pub fn census(&self) -> Census {
+        self.routing.queue.census(&self.routing.view())
     }
 
     /// How many commands wait for a slot on this replica.

@@ -9,7 +9,9 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::RouteError;
 use super::config::{PoolsConfig, seconds};
+use super::scheduler::census::Census;
 use super::scheduler::{Flow, Host, Scheduler, Ticket, Verdict, Verdicts, Want};
+use super::view::View;
 
 /// An executor that refuses a call while its last report shows room is asked again after this long.
 const STALE_REPORT_PAUSE: Duration = Duration::from_millis(50);
@@ -49,6 +51,10 @@ impl Queue {
 
     pub fn waiting(&self) -> usize {
         self.lock().scheduler.waiting()
+    }
+
+    pub fn census(&self, view: &View) -> Census {
+        self.lock().scheduler.census(view)
     }
 
     pub fn set_hosts(&self, hosts: BTreeMap<String, Host>) {

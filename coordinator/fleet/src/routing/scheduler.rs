@@ -4,6 +4,8 @@
 //! them. Replicas can therefore grant one slot twice. The executor is the authority, and answers the
 //! second call `Busy`; [`Scheduler::refuse`] puts that call at the head of the line.
 
+pub(super) mod census;
+
 use std::collections::{BTreeMap, HashMap};
 
 use longarm_store::ConversationId;

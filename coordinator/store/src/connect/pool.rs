@@ -63,6 +63,10 @@ impl Database {
         self.limit
     }
 
+    pub(crate) fn status(&self) -> deadpool_postgres::Status {
+        self.pool.status()
+    }
+
     /// Closes the idle connections. When one has gone silent, the others most likely have too.
     pub(crate) fn close_idle(&self) {
         self.pool.retain(|_, _| false);

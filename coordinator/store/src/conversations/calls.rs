@@ -37,6 +37,8 @@ pub struct NewCall {
     pub agent: Option<String>,
     /// What the audit shows of its arguments.
     pub summary: String,
+    /// The span that it was made under. Only a direct call's is stored.
+    pub trace: Option<String>,
 }
 
 /// A call's result, and the word for it in the audit.
@@ -71,6 +73,7 @@ pub struct StoredCall {
     /// Time spent waiting for an executor. A long gap between attempts, when no replica ran, counts little.
     pub waited: Duration,
     pub age: Duration,
+    pub trace: Option<String>,
 }
 
 impl NewCall {
@@ -95,6 +98,7 @@ impl NewCall {
             expires_in: Duration::ZERO,
             waited: Duration::ZERO,
             age: Duration::ZERO,
+            trace: None,
         }
     }
 }
@@ -104,7 +108,7 @@ macro_rules! with_columns {
         concat!(
             $before,
             " c.id, c.conversation, c.turn, c.tool, c.request, c.progress, c.executors, c.result,
-              c.cancel_requested, c.owed, c.question, c.decision, c.user_name, c.approval, c.rule_approval,
+              c.cancel_requested, c.owed, c.question, c.decision, c.user_name, c.approval, c.rule_approval, c.trace,
               extract(epoch FROM c.expires_at - now())::float8 AS expires_in,
               c.waited + least(extract(epoch FROM now() - coalesce(c.parked_at, now()))::float8, 10) AS waited,
               extract(epoch FROM now() - c.created_at)::float8 AS age ",
@@ -139,6 +143,7 @@ pub(super) fn call(row: &Row) -> StoredCall {
         expires_in: seconds("expires_in"),
         waited: seconds("waited"),
         age: seconds("age"),
+        trace: row.get("trace"),
     }
 }
 
@@ -159,11 +164,11 @@ impl Store {
     ) -> Result<StoredCall, StoreError> {
         const SQL: &str = with_columns!(
             "INSERT INTO calls AS c (id, conversation, tool, request, progress, executors, owner, due_at,
-                user_name, agent, summary)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, now(), $8, $9, $10)
+                user_name, agent, summary, trace)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, now(), $8, $9, $10, $11)
              ON CONFLICT (id) DO UPDATE SET tool = c.tool RETURNING"
         );
-        let (NewCall { id, tool, request, user, agent, summary }, me) = (new, self.replica());
+        let (NewCall { id, tool, request, user, agent, summary, trace }, me) = (new, self.replica());
         let row = crash_point(async {
             self.query_one(
                 "record a call",
@@ -179,6 +184,7 @@ impl Store {
                     &user.as_str(),
                     agent,
                     summary,
+                    trace,
                 ],
             )
             .await

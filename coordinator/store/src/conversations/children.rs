@@ -12,6 +12,8 @@ pub struct NewChild<'a> {
     pub call: CallId,
     pub settings: &'a str,
     pub objective: &'a str,
+    /// The span of the call.
+    pub trace: Option<&'a str>,
 }
 
 impl Store {
@@ -31,19 +33,20 @@ impl Store {
                     SELECT count(*) FROM conversations c JOIN turns t ON t.id = c.id
                     WHERE c.parent = $3 AND t.ended_at IS NULL)
                 ON CONFLICT DO NOTHING RETURNING id
-            ), turn AS (INSERT INTO turns (id, conversation, command) SELECT id, id, false FROM child)
+            ), turn AS (INSERT INTO turns (id, conversation, command, trace) SELECT id, id, false, $7 FROM child)
             INSERT INTO messages (id, conversation, turn, role, text, unread)
             SELECT gen_random_uuid(), id, id, 'user', $5, true FROM child";
 
-        let NewChild { id, parent, call, settings, objective } = child;
+        let NewChild { id, parent, call, settings, objective, trace } = child;
         if let Some(row) = self.query_opt("find a sub-agent", AGE, &[&id]).await? {
             return Ok(Some(Duration::try_from_secs_f64(row.get(0)).unwrap_or_default()));
         }
         let tx = self.begin("start a sub-agent").await?;
         tx.execute(LOCK, &[&parent]).await?;
         let limit = i64::from(max_running);
-        let started =
-            tx.execute(START, &[&id, &settings, &parent, &call, &objective.as_bytes(), &limit]).await?;
+        let started = tx
+            .execute(START, &[&id, &settings, &parent, &call, &objective.as_bytes(), &limit, &trace])
+            .await?;
         crash_point(tx.commit()).await?;
         Ok((started > 0).then_some(Duration::ZERO))
     }

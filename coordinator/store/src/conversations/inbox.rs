@@ -1,5 +1,7 @@
 //! Messages: accepting them, handing them to a turn, and listing them.
 
+use std::time::{Duration, SystemTime};
+
 use super::{Change, faults::crash_point, text, words};
 use crate::{ConversationId, MessageId, Store, StoreError, TurnId, sql::Row};
 
@@ -19,6 +21,8 @@ pub struct NewMessage<'a> {
     /// A command has a turn to itself. Any other message joins the turn whose question it answers, or else
     /// the last turn, if that is still open.
     pub command: bool,
+    /// The span that it came in under. A turn keeps its first message's.
+    pub trace: Option<&'a str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +50,9 @@ pub struct OpenTurn {
     pub command: bool,
     pub cancel_requested: bool,
     pub unread: Vec<StoredMessage>,
+    /// When its first message was stored, on this machine's clock.
+    pub began: SystemTime,
+    pub trace: Option<String>,
 }
 
 /// What awaits a conversation's owner, all as of one moment.
@@ -100,11 +107,11 @@ impl Store {
                  LIMIT 1) AS open
             FROM (SELECT) one LEFT JOIN messages m ON m.id = $2";
         const INSERT: &str = "WITH turn AS (
-                INSERT INTO turns (id, conversation, command) VALUES ($3, $1, $6)
+                INSERT INTO turns (id, conversation, command, trace) VALUES ($3, $1, $6, $7)
                 ON CONFLICT (id) DO UPDATE SET status = 'running' WHERE turns.status = 'waiting')
             INSERT INTO messages (id, conversation, turn, role, text, unread) VALUES ($2, $1, $3, $4, $5, true)";
 
-        let NewMessage { id, conversation, role, text, command } = new;
+        let NewMessage { id, conversation, role, text, command, trace } = new;
         let announced = role == Role::Assistant;
         let tx = self.begin("store a message").await?;
         if tx.execute(WAKE, &[&conversation]).await? == 0 {
@@ -119,7 +126,8 @@ impl Store {
         }
         let open = found.get::<_, Option<TurnId>>("open").filter(|_| !command);
         let turn = if announced { id.uuid().into() } else { open.unwrap_or_else(TurnId::new) };
-        tx.execute(INSERT, &[&conversation, &id, &turn, &role.as_str(), &text.as_bytes(), &command]).await?;
+        tx.execute(INSERT, &[&conversation, &id, &turn, &role.as_str(), &text.as_bytes(), &command, &trace])
+            .await?;
         crash_point(tx.commit()).await?;
         Ok(Posted::For(turn))
     }
@@ -132,7 +140,8 @@ impl Store {
 
     pub async fn inbox(&self, conversation: ConversationId) -> Result<Inbox, StoreError> {
         const SQL: &str =
-            "SELECT c.signal, t.id AS turn, t.command, t.cancel_requested, m.id, m.ordinal, m.role, m.text
+            "SELECT c.signal, t.id AS turn, t.command, t.cancel_requested, m.id, m.ordinal, m.role, m.text,
+                t.trace, extract(epoch FROM now() - t.created_at)::float8 AS age
             FROM conversations c
             LEFT JOIN turns t ON t.conversation = c.id AND t.ended_at IS NULL
             LEFT JOIN messages m ON m.conversation = c.id AND m.unread AND m.turn = t.id
@@ -149,6 +158,9 @@ impl Store {
                     command: row.get("command"),
                     cancel_requested: row.get("cancel_requested"),
                     unread: unread.into_iter().collect(),
+                    began: SystemTime::now()
+                        - Duration::try_from_secs_f64(row.get("age")).unwrap_or_default(),
+                    trace: row.get("trace"),
                 }),
             }
         }

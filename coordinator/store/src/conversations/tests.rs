@@ -12,7 +12,14 @@ async fn conversation(store: &Store) -> ConversationId {
 }
 
 fn message(conversation: ConversationId, text: &str) -> NewMessage<'_> {
-    NewMessage { id: MessageId::new(), conversation, role: Role::User, text, command: text.starts_with('!') }
+    NewMessage {
+        id: MessageId::new(),
+        conversation,
+        role: Role::User,
+        text,
+        command: text.starts_with('!'),
+        trace: None,
+    }
 }
 
 async fn post(store: &Store, conversation: ConversationId, text: &str) -> TurnId {
@@ -50,6 +57,7 @@ fn new_call() -> NewCall {
         user: Default::default(),
         agent: None,
         summary: String::new(),
+        trace: None,
     }
 }
 
