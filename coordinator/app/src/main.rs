@@ -18,6 +18,9 @@ use tokio::runtime;
 
 use crate::args::{Cli, Command, Usage};
 
+/// As much as the main thread has. Only what is touched takes memory.
+const STACK_BYTES: usize = 8 << 20;
+
 fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|word| word == "executor") {
         return longarm_executor::main(&["executor"], std::env::args_os().skip(2));
@@ -33,7 +36,11 @@ fn block_on(command: Command) -> Result<ExitCode> {
         Command::Serve(_) => runtime::Builder::new_multi_thread(),
         _ => runtime::Builder::new_current_thread(),
     };
-    let runtime = builder.enable_all().build().context("cannot start the async runtime")?;
+    let runtime = builder
+        .thread_stack_size(STACK_BYTES)
+        .enable_all()
+        .build()
+        .context("cannot start the async runtime")?;
     let status = runtime.block_on(run(command));
     // A thread may be blocked on a terminal or a full pipe for ever.
     runtime.shutdown_background();

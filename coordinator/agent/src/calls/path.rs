@@ -55,7 +55,7 @@ impl From<Output> for Settled {
 /// Takes a call as far as it can go, riding out database outages.
 pub(crate) async fn drive(call: &Call) -> Result<Settled, AgentError> {
     let attempt = crate::observe::call::Attempt::at(call);
-    let settled = longarm_telemetry::within(attempt.context(), persevere(call)).await?;
+    let settled = longarm_telemetry::within(attempt.context(), Box::pin(persevere(call))).await?;
     if let Settled::Done { output, .. } = &settled {
         attempt.finished(call, &call.shared.registry, output).await;
     }

@@ -61,9 +61,9 @@ impl Worker {
     pub async fn run(shared: Arc<Shared>, claim: Claim, wake: Arc<Notify>) -> Result<(), StoreError> {
         observe::turn::claimed(claim.resumes);
         if abandon::is_due(&shared, &claim) {
-            return abandon::abandon(&shared, claim).await;
+            return Box::pin(abandon::abandon(&shared, claim)).await;
         }
-        let mut worker = Self::load(shared, claim, wake).await?;
+        let mut worker = Box::pin(Self::load(shared, claim, wake)).await?;
         loop {
             if worker.needs_history() {
                 worker.recall().await?;
@@ -71,7 +71,7 @@ impl Worker {
             let rest = match next_step(&worker.journal, &worker.inbox.turns, worker.limits) {
                 Some((turn, step)) => {
                     let (turn, context) = (turn.clone(), observe::turn::span_of(turn).context());
-                    longarm_telemetry::within(context, worker.take(turn, step)).await?
+                    longarm_telemetry::within(context, Box::pin(worker.take(turn, step))).await?
                 }
                 None => Some(Rest::default()),
             };
@@ -170,7 +170,8 @@ impl Worker {
         }
     }
 
-    /// Takes one step. `Some` says that the conversation can only wait.
+    /// Takes one step. `Some` says that the conversation can only wait. The long steps are boxed, since every
+    /// turn would otherwise hold room for the largest, and copy that across the stack.
     async fn take(&mut self, turn: OpenTurn, step: Step) -> Result<Option<Rest>, StoreError> {
         match step {
             Step::Read => {
@@ -187,10 +188,10 @@ impl Worker {
                 self.append(turn.id, entries, Change::Read(&ids)).await?;
             }
             Step::Command(request) => self.plan(turn.id, Vec::new(), vec![(None, request)]).await?,
-            Step::AskModel { last } => self.ask_model(turn.id, last).await?,
+            Step::AskModel { last } => Box::pin(self.ask_model(turn.id, last)).await?,
             Step::Steer(steer) => self.append(turn.id, vec![Entry::Steer(steer)], Change::None).await?,
-            Step::Compact { aggressive } => self.compact(turn.id, aggressive, None).await?,
-            Step::Run { stop } => return self.run_calls(turn.id, stop).await,
+            Step::Compact { aggressive } => Box::pin(self.compact(turn.id, aggressive, None)).await?,
+            Step::Run { stop } => return Box::pin(self.run_calls(turn.id, stop)).await,
             Step::End(ending) => self.end(turn.id, ending).await?,
         }
         Ok(None)
@@ -281,7 +282,7 @@ impl Worker {
         // The grants that the calls run under are read while this commits.
         let grants = OptionFuture::from((!calls.is_empty()).then(|| self.read_scope()));
         let change = Change::Plan { calls: &calls, settled: settled.as_ref() };
-        let (appended, grants) = tokio::join!(self.append(turn, entries, change), grants);
+        let (appended, grants) = tokio::join!(Box::pin(self.append(turn, entries, change)), Box::pin(grants));
         appended?;
         if let Some(scope) = grants.transpose()?.flatten() {
             (self.scope, self.oriented) = (scope, true);
