@@ -22,8 +22,8 @@ const SYSTEM_FOLDERS: &[&str] =
 #[derive(Clone, Debug)]
 pub(super) struct Rule {
     pub text: String,
-    program: String,
-    arguments: Vec<String>,
+    pub program: String,
+    pub arguments: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,6 +2,7 @@
 //!
 //! The script is parsed with a bash grammar and every command in it is judged. What cannot be known
 //! before it runs is asked about. This guards against accidents: the boundary is the sandbox.
+//! On Windows a script is PowerShell, which has a judge of its own.
 
 mod builtins;
 mod commands;
@@ -11,6 +12,7 @@ mod lists;
 mod options;
 mod parse;
 mod pieces;
+mod powershell;
 #[cfg(test)]
 mod properties;
 mod redirects;
@@ -32,6 +34,7 @@ use lists::{DEFAULT_ALLOW, DEFAULT_DENY, Rule};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use variables::changes_code;
+use verdict::Findings;
 pub use verdict::Verdict;
 use words::Value;
 
@@ -75,8 +78,25 @@ pub struct Place<'a> {
     pub scratch: &'a [PathBuf],
 }
 
+/// The language of the scripts that a policy judges.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Dialect {
+    Bash,
+    PowerShell,
+}
+
+impl Dialect {
+    fn rule(self, entry: &str) -> Option<Rule> {
+        match self {
+            Self::Bash => Rule::new(entry),
+            Self::PowerShell => powershell::names::rule(entry),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Policy {
+    dialect: Dialect,
     mode: Mode,
     allow: Vec<Rule>,
     deny: Vec<Rule>,
@@ -86,16 +106,25 @@ pub struct Policy {
 
 impl Policy {
     pub fn new(rules: Rules) -> Self {
+        Self::in_dialect(if cfg!(windows) { Dialect::PowerShell } else { Dialect::Bash }, rules)
+    }
+
+    fn in_dialect(dialect: Dialect, rules: Rules) -> Self {
+        let (default_allow, default_deny) = match dialect {
+            Dialect::Bash => (DEFAULT_ALLOW, DEFAULT_DENY),
+            Dialect::PowerShell => (powershell::names::DEFAULT_ALLOW, powershell::names::DEFAULT_DENY),
+        };
         let base = match rules.allow {
             Some(entries) => entries.iter().map(String::as_str).collect(),
-            None => DEFAULT_ALLOW.split_whitespace().collect::<Vec<_>>(),
+            None => default_allow.split_whitespace().collect::<Vec<_>>(),
         };
         let allow = base.into_iter().chain(rules.also_allow.iter().map(String::as_str));
-        let deny = DEFAULT_DENY.iter().copied().chain(rules.deny.iter().map(String::as_str));
+        let deny = default_deny.iter().copied().chain(rules.deny.iter().map(String::as_str));
         Self {
+            dialect,
             mode: rules.mode,
-            allow: allow.filter_map(Rule::new).collect(),
-            deny: deny.filter_map(Rule::new).collect(),
+            allow: allow.filter_map(|entry| dialect.rule(entry)).collect(),
+            deny: deny.filter_map(|entry| dialect.rule(entry)).collect(),
             approvals: rules.approvals,
             home: std::env::home_dir(),
         }
@@ -116,7 +145,10 @@ impl Policy {
 
     /// Judges a shell script.
     pub fn judge(&self, command: &str, place: &Place) -> Verdict {
-        self.decide(place, |judge| judge.script(command))
+        match self.dialect {
+            Dialect::Bash => self.as_bash(place, |judge| judge.script(command)),
+            Dialect::PowerShell => self.as_powershell(place, |judge| judge.script(command)),
+        }
     }
 
     /// The verdict on a shell script if it is denied outright, whatever else in it would be asked about.
@@ -128,7 +160,7 @@ impl Policy {
     /// This policy with more on its deny list. A coordinator may narrow it, and never widen it.
     pub fn denying(&self, more: &[String]) -> Cow<'_, Self> {
         let mut policy = Cow::Borrowed(self);
-        for rule in more.iter().map(String::as_str).filter_map(Rule::new) {
+        for rule in more.iter().filter_map(|entry| self.dialect.rule(entry)) {
             policy.to_mut().deny.push(rule);
         }
         policy
@@ -136,13 +168,27 @@ impl Policy {
 
     /// Judges a program and its arguments, which no shell will read.
     pub fn judge_words(&self, words: &[&str], place: &Place) -> Verdict {
-        self.decide(place, |judge| judge.run(&words.iter().copied().map(Value::exactly).collect::<Vec<_>>()))
+        let words: Vec<_> = words.iter().copied().map(Value::exactly).collect();
+        match self.dialect {
+            Dialect::Bash => self.as_bash(place, |judge| judge.run(&words)),
+            Dialect::PowerShell => self.as_powershell(place, |judge| judge.run(&words, false)),
+        }
     }
 
-    fn decide(&self, place: &Place, examine: impl FnOnce(&mut Judge)) -> Verdict {
+    fn as_bash(&self, place: &Place, examine: impl FnOnce(&mut Judge)) -> Verdict {
         let mut judge = Judge::new(self, place);
         examine(&mut judge);
-        match judge.findings.verdict() {
+        self.decide(judge.findings)
+    }
+
+    fn as_powershell(&self, place: &Place, examine: impl FnOnce(&mut powershell::Judge)) -> Verdict {
+        let mut judge = powershell::Judge::new(self, place);
+        examine(&mut judge);
+        self.decide(judge.findings)
+    }
+
+    fn decide(&self, findings: Findings) -> Verdict {
+        match findings.verdict() {
             Verdict::Ask { .. } if self.mode == Mode::FullAccess => Verdict::Allow,
             Verdict::Ask { reason, .. } if !self.approvals => Verdict::Deny {
                 reason: format!("{reason}, and this executor takes no approvals (`shell.approvals`)"),

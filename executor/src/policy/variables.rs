@@ -50,6 +50,21 @@ const NODE_OPTIONS: &str = "NODE_OPTIONS";
 
 /// Whether some value of this variable would change which code a command runs.
 pub fn changes_code(name: &str) -> bool {
+    if cfg!(windows) { changes_code_on_windows(name) } else { changes_code_on_unix(name) }
+}
+
+/// A name has no letter case there. `LONGARM_SCRIPT_` holds the script itself.
+pub(super) fn changes_code_on_windows(name: &str) -> bool {
+    const PREFIXES: &[&str] = &["COMPLUS_", "COR_", "CORECLR_", "DOTNET_STARTUP_HOOKS", "LONGARM_SCRIPT_"];
+    const NAMES: &[&str] =
+        &["COMSPEC", "NODEFAULTCURRENTDIRECTORYINEXEPATH", "PATHEXT", "PSMODULEPATH", "SYSTEMROOT", "WINDIR"];
+    let name = name.to_uppercase();
+    changes_code_on_unix(&name)
+        || NAMES.contains(&&*name)
+        || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
+
+fn changes_code_on_unix(name: &str) -> bool {
     PREFIXES.iter().any(|prefix| name.starts_with(prefix))
         || [NAMES, COMMANDS, MODULE_PATHS, &[NODE_OPTIONS]].iter().any(|names| names.contains(&name))
 }

@@ -47,7 +47,7 @@ impl Value {
         Some(Self { text: self.text.strip_prefix(prefix)?.to_owned(), known: self.known })
     }
 
-    fn push(&mut self, next: &Self) {
+    pub fn push(&mut self, next: &Self) {
         if self.known != Known::Start {
             self.text.push_str(&next.text);
             self.known = self.known.max(next.known);

@@ -5,11 +5,13 @@ use longarm_toolspec::processes::{ExecuteJavascript, ExecutePython};
 use super::{Invocation, Site, Subject, virtual_paths};
 use crate::{environment::find_program, runner::Stdin};
 
-pub const PYTHON: &[&str] = &["python3", "python"];
+/// On Windows `python3` is often only a link to the Store.
+pub const PYTHON: &[&str] = if cfg!(windows) { &["py", "python"] } else { &["python3", "python"] };
 pub const NODE: &[&str] = &["node", "nodejs"];
 
 pub fn python(ExecutePython { code, timeout }: ExecutePython, site: &Site) -> Invocation {
-    let own = site.workspace.join(".venv/bin/python");
+    let own =
+        site.workspace.join(if cfg!(windows) { r".venv\Scripts\python.exe" } else { ".venv/bin/python" });
     let program =
         if own.exists() { own.to_string_lossy().into_owned() } else { first_found(PYTHON, site).into() };
     let stdin = Stdin::Text(virtual_paths::in_text(&code, site));

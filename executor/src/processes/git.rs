@@ -47,10 +47,43 @@ pub fn commit(GitCommit { message, working_directory }: GitCommit) -> Result<Inv
 
 /// What the caller gave travels in `args`, so the shell never reads it as code.
 fn script(judged_as: &'static [&'static str], script: &str, args: &[&str]) -> Invocation {
+    if cfg!(windows) {
+        return script_as_alias(judged_as, script, args);
+    }
     Invocation::new(Subject::Words(judged_as), "/bin/sh", ["-c", script, "sh"].iter().chain(args).copied())
+}
+
+/// Git for Windows has a shell of its own, which is not on the `PATH` and which it uses for an alias.
+fn script_as_alias(judged_as: &'static [&'static str], script: &str, args: &[&str]) -> Invocation {
+    // An alias starts at the top of the repository.
+    let alias = format!("alias.longarm=!run() {{ cd \"./$GIT_PREFIX\" || exit\n{script}\n}}; run");
+    let words = ["-c", &alias, "longarm"].into_iter().chain(args.iter().copied());
+    // That shell would turn a message such as `/api: fix` into a Windows path.
+    let variables = vec![("MSYS_NO_PATHCONV".into(), "1".into())];
+    Invocation { variables, ..Invocation::new(Subject::Words(judged_as), "git", words) }
 }
 
 fn pathspec(path: Option<String>, site: &Site) -> String {
     path.filter(|path| !path.is_empty())
         .map_or_else(|| ".".into(), |path| virtual_paths::in_text(&path, site))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn as_an_alias_a_script_keeps_its_folder_its_arguments_and_its_exit_code() {
+        let top = tempfile::tempdir().unwrap();
+        let folder = top.path().join("sub folder");
+        std::fs::create_dir(&folder).unwrap();
+        assert!(Command::new("git").args(["init", "--quiet"]).current_dir(&top).status().unwrap().success());
+        let script = r#"printf '[%s]' "${PWD##*/}" "$@"; exit 3"#;
+        let Invocation { program, args, .. } = script_as_alias(&[], script, &["", "a \"b\" $(c)\n'd'"]);
+        let output = Command::new(program).args(args).current_dir(folder).output().unwrap();
+        assert_eq!(String::from_utf8(output.stdout).unwrap(), "[sub folder][][a \"b\" $(c)\n'd']");
+        assert_eq!(output.status.code(), Some(3));
+    }
 }

@@ -3,6 +3,7 @@
 pub mod background;
 mod code;
 mod git;
+mod powershell;
 mod quoting;
 mod shell;
 mod skill;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use longarm_toolspec::processes::{RunBackground, RunCommand};
 
-use super::{Invocation, Site, Subject, virtual_paths};
+use super::{Invocation, Site, Subject, powershell, virtual_paths};
 use crate::{environment::find_program, runner::Stdin};
 
 /// Linux takes 128 KiB in one argument.
@@ -30,6 +30,9 @@ fn script(command: &str, stdin: Stdin, site: &Site) -> Result<Invocation, String
         return Err("A command cannot hold a NUL character. `printf '\\0'` writes one.".into());
     }
     let command = virtual_paths::in_script(command, site);
+    if cfg!(windows) {
+        return powershell::script(command, stdin, site);
+    }
     let (argument, stdin) = match stdin {
         _ if command.len() <= MAX_ARGUMENT => (command.clone(), stdin),
         Stdin::Empty => (r#"eval "$(cat)""#.into(), Stdin::Text(command.clone())),

@@ -4,7 +4,7 @@ use std::{fs::File, io::Read, path::Path};
 
 use longarm_toolspec::skills::{RunSkillScript, is_path};
 
-use super::{Invocation, Site, Subject, code, virtual_paths};
+use super::{Invocation, Site, Subject, code, powershell, virtual_paths};
 
 /// How much of a script policy reads.
 const MAX_JUDGED_BYTES: u64 = 256 << 10;
@@ -28,7 +28,8 @@ pub fn run(call: RunSkillScript, site: &Site) -> Result<Invocation, String> {
         format!("Nothing was run: {script} has no #! line, and its name does not say what runs it.")
     })?;
     let program = words.first().and_then(|program| program.rsplit('/').next());
-    let source = matches!(program, Some("bash" | "sh" | "dash" | "zsh" | "ksh")).then(|| text.into_owned());
+    let shells = if cfg!(windows) { powershell::PROGRAMS } else { &["bash", "sh", "dash", "zsh", "ksh"] };
+    let source = program.is_some_and(|program| shells.contains(&program)).then(|| text.into_owned());
     words.push(path.to_string_lossy().into_owned());
     words.extend(args.iter().map(|argument| virtual_paths::in_text(argument, site)));
     let subject = Subject::Skill { label: format!("{skill}/{script}"), words: words.clone(), source };
@@ -46,14 +47,26 @@ pub fn run(call: RunSkillScript, site: &Site) -> Result<Invocation, String> {
 fn interpreter(text: &str, path: &Path, site: &Site) -> Option<Vec<String>> {
     let line = text.trim_start_matches('\u{feff}').lines().next().and_then(|line| line.strip_prefix("#!"));
     let words = line.unwrap_or_default().split_whitespace();
-    let words: Vec<_> = words
+    let mut words: Vec<String> = words
         .skip_while(|word| matches!(*word, "/usr/bin/env" | "/bin/env" | "-S"))
         .map(Into::into)
         .collect();
-    if !words.is_empty() {
+    let ending = path.extension().and_then(|ending| ending.to_str()).unwrap_or_default();
+    if cfg!(windows) && ending == "ps1" {
+        let program = code::first_found(powershell::PROGRAMS, site);
+        return Some(
+            [program].into_iter().chain(powershell::OPTIONS).chain(["-File"]).map(Into::into).collect(),
+        );
+    }
+    if let Some(program) = words.first_mut() {
+        // Windows has neither the folder nor `python3`.
+        if cfg!(windows) {
+            let name = program.rsplit('/').next().unwrap_or_default();
+            *program = if name == "python3" { code::first_found(code::PYTHON, site) } else { name }.into();
+        }
         return Some(words);
     }
-    let program = match path.extension().and_then(|ending| ending.to_str()).unwrap_or_default() {
+    let program = match ending {
         "py" => code::first_found(code::PYTHON, site),
         "sh" | "bash" => "bash",
         "js" | "mjs" | "cjs" => code::first_found(code::NODE, site),

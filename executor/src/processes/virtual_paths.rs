@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{
-    Site,
+    Site, powershell,
     quoting::{self, Quoting},
 };
 use crate::files::VIRTUAL_FOLDERS;
@@ -16,6 +16,9 @@ pub fn in_text(text: &str, site: &Site) -> String {
 /// For a shell script, where the workspace's path must stay one word.
 pub fn in_script(script: &str, site: &Site) -> String {
     replace(script, site, |before, path| {
+        if cfg!(windows) {
+            return powershell::spell(before, path);
+        }
         if path.chars().all(|c| c.is_alphanumeric() || "/._-+@".contains(c)) {
             return path.to_owned();
         }
@@ -53,7 +56,9 @@ fn replace(
                 None => workspace.join(folder),
             };
             replaced += &text[done..at];
-            replaced += &spell(before, &path.to_string_lossy());
+            // A backslash would begin an escape in code, and Windows takes either slash.
+            let path = path.to_string_lossy();
+            replaced += &spell(before, &if cfg!(windows) { path.replace('\\', "/").into() } else { path });
             done = at + name.len();
         }
     }
