@@ -25,6 +25,7 @@ mod main_job;
 mod mcp_client;
 mod mcp_server;
 mod memory;
+mod observe;
 mod openapi;
 mod outside;
 mod people;

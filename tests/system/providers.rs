@@ -153,7 +153,7 @@ async fn a_server_is_sent_nothing_until_its_certificate_is_trusted() -> Result<(
 }
 
 /// Ends TLS in front of a port, for one connection at a time.
-async fn end_tls(listener: TcpListener, tls: TlsAcceptor, port: u16) -> Result<()> {
+pub async fn end_tls(listener: TcpListener, tls: TlsAcceptor, port: u16) -> Result<()> {
     loop {
         if let Ok(mut near) = tls.accept(listener.accept().await?.0).await {
             let mut far = TcpStream::connect(("127.0.0.1", port)).await?;
