@@ -4,6 +4,7 @@ use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use clap::{Args, CommandFactory, Parser};
+use longarm_config::{Follower, Source};
 
 use crate::{check, config::ExecutorConfig, local, reexec, runner, sandbox, serve, status, unit};
 
@@ -92,12 +93,18 @@ pub fn main(prefix: &'static [&'static str], args: impl IntoIterator<Item = OsSt
 fn run(Run { join, workspace, listen }: Run) -> Result<()> {
     join.iter().for_each(|invite| sandbox::conceal_argument(invite));
     let home = longarm_config::executor_home()?;
-    let mut config: ExecutorConfig = longarm_config::Source::executor(&home).load()?;
-    config.workspace = workspace.map(std::path::absolute).transpose()?.or(config.workspace);
-    config.connect.listen = listen.or(config.connect.listen);
+    let (follower, folder) = (Follower::new(&Source::executor(&home)), home.clone());
+    let workspace = workspace.map(std::path::absolute).transpose()?;
+    let load = move || {
+        let mut config: ExecutorConfig = Source::executor(&folder).load()?;
+        config.workspace = workspace.clone().or(config.workspace);
+        config.connect.listen = listen.clone().or(config.connect.listen);
+        anyhow::Ok(config)
+    };
     // A coordinator may share this machine and this user.
     let hidden = longarm_config::coordinator_home().into_iter().collect();
-    serve::run(serve::Setup { home, config, invite: join, hidden, is_local: false }, std::future::pending())
+    let setup = serve::Setup { home, config: load()?, invite: join, hidden, is_local: false };
+    serve::run(setup, async move |running| running.follow_file(follower, load).await)
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<()> {

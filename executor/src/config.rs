@@ -193,6 +193,35 @@ impl Families {
 }
 
 impl ExecutorConfig {
+    /// Equal for settings under which a program may read, write and reach the same things.
+    pub(crate) fn confinement(&self) -> String {
+        let Self { workspace, private_workspaces, read_only, sandbox, isolation, container, .. } = self;
+        format!("{:?}", (workspace, private_workspaces, read_only, sandbox, isolation, container))
+    }
+
+    /// For an executor that is to see its commands through, and take on nothing else.
+    pub fn without_tools(mut self) -> Self {
+        let Families {
+            shell,
+            files,
+            code,
+            git,
+            observation,
+            pdf,
+            system,
+            web,
+            skills,
+            mcp,
+            browser,
+            remote_session,
+        } = &mut self.tools;
+        for family in [shell, files, code, git, observation, pdf, system, skills, mcp] {
+            family.enabled = false;
+        }
+        (web.enabled, browser.enabled, remote_session.enabled) = (false, false, false);
+        self
+    }
+
     /// Finds values that have the right type and cannot work.
     pub fn check(&self) -> Result<(), String> {
         let shell = &self.shell;

@@ -23,6 +23,7 @@ mod platform;
 mod policy;
 mod processes;
 mod reexec;
+mod reload;
 #[cfg_attr(windows, path = "runner/windows/mod.rs")]
 mod runner;
 mod sandbox;

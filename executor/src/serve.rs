@@ -17,14 +17,15 @@ use longarm_proto::{
 use crate::{
     browser::Browser,
     calls::Calls,
-    config::ExecutorConfig,
+    config::{ExecutorConfig, Families},
     connect,
     departure::Departure,
     desktop::Desktop,
     dispatch::{Dispatcher, ProgramService},
-    environment::Environment,
+    environment::{Environment, Variables, own_variables},
     files::Files,
     platform::signals,
+    reload::Running,
     sandbox::{Homes, Sandbox},
     service::Service,
     skills, status,
@@ -47,14 +48,14 @@ pub struct Setup {
     pub is_local: bool,
 }
 
-/// Serves until a signal comes or `parent_gone` resolves. Running commands go on.
-pub fn run(setup: Setup, parent_gone: impl Future<Output = ()>) -> Result<()> {
+/// Serves until a signal comes or `follow` ends, which applies new settings. Running commands go on.
+pub fn run(setup: Setup, follow: impl AsyncFnOnce(&Running<'_>) -> Result<()>) -> Result<()> {
     longarm_telemetry::init_executor();
     setup.config.check().map_err(|problem| anyhow!(problem))?;
     let lock = lock(&setup.home)?;
     // Whatever takes time runs on blocking threads or in runners, and one thread answers soonest.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(serve(setup, parent_gone));
+    let outcome = runtime.block_on(serve(setup, follow));
     runtime.shutdown_background();
     longarm_telemetry::flush();
     // A write that is still under way on a blocking thread must not meet the next executor.
@@ -62,23 +63,25 @@ pub fn run(setup: Setup, parent_gone: impl Future<Output = ()>) -> Result<()> {
     outcome
 }
 
-async fn serve(setup: Setup, parent_gone: impl Future<Output = ()>) -> Result<()> {
+async fn serve(setup: Setup, follow: impl AsyncFnOnce(&Running<'_>) -> Result<()>) -> Result<()> {
     let (mut terminate, mut interrupt) = (signals::terminate()?, signals::interrupt()?);
-    let dispatcher = assemble(&setup).await?;
+    let running = Running::new(&setup, assemble(&setup).await?);
+    let calls = Arc::clone(&running.dispatcher().calls);
     let departure = Departure::default();
     let terminated = async {
         terminate.recv().await;
-        departure.drain(dispatcher.config.shutdown.clone(), &dispatcher.calls).await;
+        let config = running.dispatcher().config.shutdown.clone();
+        departure.drain(config, &calls).await;
     };
     let outcome = tokio::select! {
-        outcome = stay_connected(&setup, &dispatcher, &departure) => outcome,
+        outcome = stay_connected(&setup, &running, &departure) => outcome,
         () = status::serve(&setup.home, &departure) => Ok(()),
-        () = sweep(&dispatcher) => Ok(()),
-        () = parent_gone => Ok(()),
+        () = sweep(&running) => Ok(()),
+        outcome = follow(&running) => outcome,
         () = terminated => Ok(()),
         _ = interrupt.recv() => Ok(()),
     };
-    tokio::time::timeout(STOP_WAIT, dispatcher.calls.stop()).await.ok();
+    tokio::time::timeout(STOP_WAIT, calls.stop()).await.ok();
     if outcome.is_ok() && departure.has_begun() {
         tracing::info!("stopped");
     } else if outcome.is_ok() {
@@ -88,27 +91,46 @@ async fn serve(setup: Setup, parent_gone: impl Future<Output = ()>) -> Result<()
 }
 
 /// Builds everything but the link. Nothing is being served yet, so this may block.
-pub async fn assemble(Setup { home, config, hidden, is_local, .. }: &Setup) -> Result<Arc<Dispatcher>> {
-    let config = Arc::new(config.clone());
+pub async fn assemble(setup: &Setup) -> Result<Arc<Dispatcher>> {
+    assemble_after(None, setup, setup.config.clone(), own_variables().collect()).await
+}
+
+/// Builds what `config` asks for, sharing with `before` all that can stay. That one is left as it is.
+pub async fn assemble_after(
+    before: Option<&Dispatcher>,
+    Setup { home, hidden, is_local, .. }: &Setup,
+    config: ExecutorConfig,
+    variables: Variables,
+) -> Result<Arc<Dispatcher>> {
+    let config = Arc::new(config);
+    let alike = before.filter(|before| before.config.confinement() == config.confinement());
     let folders = Folders::new(&config, home, *is_local).context("cannot set up the `workspace`")?;
     let homes = Homes {
         executor: home.clone(),
         others: hidden.clone(),
         private_workspaces: config.private_workspaces.then(|| folders.default_folder().to_owned()),
     };
-    let sandbox = Sandbox::start(&config.sandbox, config.isolation, &config.container, homes).await?;
+    let sandbox = match alike {
+        Some(before) => before.sandbox.clone(),
+        None => Sandbox::start(&config.sandbox, config.isolation, &config.container, homes).await?,
+    };
     let policy = config.shell.policy();
     if let Some(warning) = policy.warning() {
         tracing::warn!("{warning}");
     }
-    let environment = Environment::discover(&config.shell).await;
-    let files =
-        Files::open(&home.join("files"), config.files.clone()).context("cannot set up the file tools")?;
-    let ledger = home.join("ledger");
-    let calls = Calls::open(&ledger, Arc::clone(&config), sandbox.clone()).await;
-    let calls = calls.with_context(|| format!("cannot use the ledger in {}", ledger.display()))?;
+    let environment = Environment::discover(&config.shell, variables).await;
+    let (files, calls, programs) = match before {
+        Some(before) => (before.files.clone(), Arc::clone(&before.calls), before.programs.clone()),
+        None => {
+            let files = Files::open(&home.join("files"), config.files.clone());
+            let (files, ledger) = (files.context("cannot set up the file tools")?, home.join("ledger"));
+            let calls = Calls::open(&ledger, Arc::clone(&config), sandbox.clone()).await;
+            let calls = calls.with_context(|| format!("cannot use the ledger in {}", ledger.display()))?;
+            (files, calls, Default::default())
+        }
+    };
 
-    if !config.private_workspaces && !folders.follows_owner() {
+    if alike.is_none() && !config.private_workspaces && !folders.follows_owner() {
         let workspace = folders.default_folder();
         tracing::info!(
             "the workspace is {}, with the sandbox at \"{}\"",
@@ -123,8 +145,17 @@ pub async fn assemble(Setup { home, config, hidden, is_local, .. }: &Setup) -> R
     let fetcher = longarm_page::Fetcher::new(crate::reexec::reader());
     let skills = skills::Cache::at(home.join("skills"));
     let (tools, env) = (config.tools.clone(), environment.variables().clone());
-    let browser = Browser::new(tools.browser, sandbox.clone(), home.join("browser"), env);
-    let desktop = Desktop::new(tools.remote_session, sandbox.clone(), config.read_only);
+    // Open pages and desktops keep the rules that they began with, so they stay only while those do.
+    let screens = |it: &Families| format!("{:?}", (&it.browser, &it.remote_session, &it.web, &it.shell));
+    let (browser, desktop) = match alike.filter(|it| screens(&it.config.tools) == screens(&tools)) {
+        Some(before) if *before.environment.variables() == env => {
+            (Arc::clone(&before.browser), Arc::clone(&before.desktop))
+        }
+        _ => (
+            Browser::new(tools.browser, sandbox.clone(), home.join("browser"), env).into(),
+            Desktop::new(tools.remote_session, sandbox.clone(), config.read_only).into(),
+        ),
+    };
     Ok(Arc::new(Dispatcher {
         config,
         folders,
@@ -137,39 +168,46 @@ pub async fn assemble(Setup { home, config, hidden, is_local, .. }: &Setup) -> R
         fetcher,
         browser,
         desktop,
+        programs,
+        successor: Default::default(),
     }))
 }
 
-/// Coordinators learn the incarnation when a link opens, so a new one takes new links.
-async fn stay_connected(setup: &Setup, dispatcher: &Arc<Dispatcher>, departure: &Departure) -> Result<()> {
-    let mut incarnation = dispatcher.calls.incarnation();
+pub fn services(dispatcher: &Arc<Dispatcher>) -> Services {
+    let executor =
+        ExecutorServer::new(Service(Arc::clone(dispatcher))).max_decoding_message_size(MAX_MESSAGE_BYTES);
+    let programs = ProgramsServer::new(ProgramService::new(Arc::clone(dispatcher)));
+    Services::default()
+        .with(executor)
+        .with(programs)
+        .with(skills::service(dispatcher))
+        .with(dispatcher.files.service(Arc::clone(dispatcher) as _))
+}
+
+/// Coordinators learn the incarnation when a link opens, so a new one takes new links. So do new addresses.
+async fn stay_connected(setup: &Setup, running: &Running<'_>, departure: &Departure) -> Result<()> {
+    let mut incarnation = running.dispatcher().calls.incarnation();
     loop {
-        let executor =
-            ExecutorServer::new(Service(Arc::clone(dispatcher))).max_decoding_message_size(MAX_MESSAGE_BYTES);
-        let programs = ProgramsServer::new(ProgramService::new(Arc::clone(dispatcher)));
-        let services = Services::default()
-            .with(executor)
-            .with(programs)
-            .with(DepartureServer::new(departure.clone()))
-            .with(skills::service(dispatcher))
-            .with(dispatcher.files.service(Arc::clone(dispatcher) as _));
+        let config = running.dispatcher().config.connect.clone();
+        let services = running.services().with(DepartureServer::new(departure.clone()));
         tokio::select! {
-            Err(error) = connect::serve(&setup.home, &setup.config.connect, setup.invite.as_deref(), services) => {
+            Err(error) = connect::serve(&setup.home, &config, setup.invite.as_deref(), services) => {
                 return Err(error.into());
             }
             changed = incarnation.changed() => changed?,
+            () = running.until(|now| now.connect != config) => {}
         }
     }
 }
 
-async fn sweep(dispatcher: &Arc<Dispatcher>) {
+async fn sweep(running: &Running<'_>) {
     loop {
+        let dispatcher = running.dispatcher();
         if let Err(error) = dispatcher.calls.sweep().await {
             tracing::warn!("cannot delete expired calls from the ledger: {error}");
         }
         dispatcher.files.sweep().await;
-        let swept = Arc::clone(dispatcher);
-        tokio::task::spawn_blocking(move || swept.skills.sweep()).await.ok();
+        tokio::task::spawn_blocking(move || dispatcher.skills.sweep()).await.ok();
         tokio::time::sleep(SWEEP_EVERY).await;
     }
 }

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, io, sync::Arc};
 
 use futures_util::{
-    Stream, StreamExt, TryStreamExt,
+    FutureExt, Stream, StreamExt, TryStreamExt,
     stream::{self, BoxStream},
 };
 use longarm_proto::{
@@ -132,7 +132,10 @@ impl Executor for Service {
             let unsent = news.iter().filter(|(id, _)| sent.insert(**id));
             unsent.map(|(_, ended)| watch_event::Event::ProcessEnded(ended.clone())).collect::<Vec<_>>()
         });
-        let events = stream::select(load, news.flat_map(stream::iter));
+        // Its end has the coordinator say hello again, and so learn the new labels, tools and capacity.
+        let dispatcher = Arc::clone(&self.0);
+        let replaced = async move { dispatcher.successor.wait().map(|_| ()).await };
+        let events = stream::select(load, news.flat_map(stream::iter)).take_until(replaced);
         Ok(Response::new(events.map(|event| Ok(WatchEvent { event: Some(event) })).boxed()))
     }
 }

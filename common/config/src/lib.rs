@@ -8,6 +8,7 @@ mod access_list;
 mod environment;
 mod error;
 mod fit;
+mod follow;
 mod home;
 mod mask;
 mod or_false;
@@ -24,6 +25,7 @@ mod yaml;
 mod tests;
 
 pub use error::ConfigError;
+pub use follow::{Cue, Follower};
 pub use home::{HomeError, coordinator_home, executor_home};
 pub use mask::Mask;
 pub use or_false::OrFalse;

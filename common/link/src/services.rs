@@ -10,6 +10,7 @@ use std::{
 use futures_util::future::BoxFuture;
 use http::{Request, Response};
 use hyper::body::Incoming;
+use tokio::sync::watch;
 use tonic::{Status, body::Body, server::NamedService};
 use tower_service::Service;
 
@@ -20,9 +21,15 @@ type Handler = Arc<dyn Fn(Request<Incoming>) -> Reply + Send + Sync>;
 #[derive(Clone, Default)]
 pub struct Services {
     handlers: Arc<[(&'static str, Handler)]>,
+    others: Option<watch::Receiver<Self>>,
 }
 
 impl Services {
+    /// Serves whatever `current` holds when a request comes, so that it can change while the link stays.
+    pub fn following(current: watch::Receiver<Self>) -> Self {
+        Self { others: Some(current), ..Self::default() }
+    }
+
     #[must_use]
     pub fn with<S>(self, server: S) -> Self
     where
@@ -30,7 +37,7 @@ impl Services {
         S: NamedService + Clone + Send + Sync + 'static,
     {
         let handler: Handler = Arc::new(move |request| server.clone().call(request));
-        Self { handlers: self.handlers.iter().cloned().chain([(S::NAME, handler)]).collect() }
+        Self { handlers: self.handlers.iter().cloned().chain([(S::NAME, handler)]).collect(), ..self }
     }
 }
 
@@ -45,9 +52,10 @@ impl Service<Request<Incoming>> for Services {
 
     fn call(&mut self, request: Request<Incoming>) -> Reply {
         let wanted = request.uri().path().split('/').nth(1).unwrap_or_default();
-        match self.handlers.iter().find(|(name, _)| *name == wanted) {
-            Some((_, handler)) => handler(request),
-            None => {
+        match (self.handlers.iter().find(|(name, _)| *name == wanted), &self.others) {
+            (Some((_, handler)), _) => handler(request),
+            (None, Some(others)) => others.borrow().clone().call(request),
+            (None, None) => {
                 let status = Status::unimplemented(format!("it has no {wanted} service: upgrade it"));
                 Box::pin(ready(Ok(status.into_http())))
             }

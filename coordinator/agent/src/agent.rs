@@ -7,7 +7,7 @@ use longarm_store::{
     ConversationId, MessageId, NewMessage, Posted, Role, Store, StoreError, StoredTurn, TurnId,
 };
 use tokio::time::{Instant, timeout_at};
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     AgentConfig, AgentError, Registry, Scope, Settings, Watch, calls,
@@ -15,8 +15,8 @@ use crate::{
     news::{CALL_DUE, News, TURN_DUE},
     observe,
     people::Rules,
-    retention,
     scope::FLOW,
+    succession::Line,
     turns,
 };
 
@@ -29,24 +29,26 @@ const MAX_SETTINGS_BYTES: usize = 512 << 10;
 #[derive(Clone)]
 pub struct Agent(pub(crate) Arc<Shared>);
 
+/// The agent under one configuration. From `news` on, its fields are shared with every other one's.
 pub(crate) struct Shared {
     pub config: AgentConfig,
     pub store: Store,
     pub models: Models,
     pub registry: Registry,
     pub rules: Rules,
+    /// Its turns take no further step, since another configuration or another replica is to.
+    pub retired: CancellationToken,
     pub news: News,
-    pub turns: turns::Active,
-    pub calls: calls::Active,
+    pub turns: Arc<turns::Active>,
+    pub calls: Arc<calls::Active>,
     pub stopping: CancellationToken,
-    tasks: TaskTracker,
-    started: Instant,
+    pub line: Arc<Line>,
 }
 
 impl Shared {
     /// Runs `work` until it ends or the agent stops.
     pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(work));
+        self.line.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(work));
     }
 }
 
@@ -69,42 +71,6 @@ pub(crate) async fn recover(store: &Store) {
 }
 
 impl Agent {
-    /// Starts working on whatever is due.
-    pub fn start(config: AgentConfig, store: Store, models: Models, registry: Registry) -> Self {
-        observe::start_metrics();
-        let shared = Arc::new(Shared {
-            rules: Rules::new(&config),
-            news: News::new(store.clone()),
-            turns: turns::Active::default(),
-            calls: calls::Active::default(),
-            stopping: CancellationToken::new(),
-            tasks: TaskTracker::new(),
-            started: Instant::now(),
-            config,
-            store,
-            models,
-            registry,
-        });
-        shared.spawn(shared.news.clone().deliver());
-        shared.spawn(turns::dispatch(shared.clone()));
-        shared.spawn(calls::sweep(shared.clone()));
-        shared.spawn(retention::run(shared.store.clone(), shared.config.retention.clone()));
-        Self(shared)
-    }
-
-    /// Drops all work where it stands, for another replica or the next start to take up. Commands run on.
-    pub async fn stop(&self) {
-        self.0.stopping.cancel();
-        self.0.tasks.close();
-        self.0.tasks.wait().await;
-        match tokio::time::timeout(Duration::from_secs(2), self.0.store.hand_over_conversations()).await {
-            Ok(Ok(())) => self.0.store.signal(TURN_DUE, ""),
-            _ => tracing::warn!(
-                "turns were not handed over, so they move once this replica is seen to be gone"
-            ),
-        }
-    }
-
     pub fn registry(&self) -> &Registry {
         &self.0.registry
     }
@@ -120,7 +86,7 @@ impl Agent {
     }
 
     pub fn uptime(&self) -> Duration {
-        self.0.started.elapsed()
+        self.0.line.started.elapsed()
     }
 
     pub fn timezone(&self) -> &jiff::tz::TimeZone {

@@ -16,6 +16,7 @@ mod scope;
 mod seats;
 mod shape;
 mod skill_limits;
+mod succession;
 mod tool;
 mod turns;
 mod watch;

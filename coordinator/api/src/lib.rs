@@ -15,6 +15,7 @@ mod origin;
 mod own;
 mod paging;
 mod present;
+mod reloads;
 mod routes;
 mod server;
 mod table;
@@ -22,4 +23,5 @@ pub mod wire;
 
 pub use mcp::McpEndpointConfig;
 pub use origin::Origins;
-pub use server::{Api, Parts, serve};
+pub use reloads::{ReloadRequest, Reloads};
+pub use server::{Api, Parts, Shutdown, Site, serve};

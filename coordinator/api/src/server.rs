@@ -2,7 +2,14 @@
 
 use std::{ops::Deref, sync::Arc, time::Duration};
 
-use hyper::server::conn::http1;
+use futures_util::TryFutureExt;
+use hyper::{
+    Request,
+    body::Incoming,
+    header::{CONNECTION, HeaderValue},
+    server::conn::http1,
+    service::{Service, service_fn},
+};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
@@ -13,8 +20,8 @@ use longarm_fleet::{Fleet, Router};
 use longarm_models::Models;
 use longarm_store::{Store, Vault};
 use longarm_tools::Executors;
-use tokio::{net::TcpListener, task::JoinSet};
-use tokio_util::sync::CancellationToken;
+use tokio::{net::TcpListener, sync::watch, task::JoinSet};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 /// How long a connection may take to send a request's headers, which also closes idle ones.
 const HEADER_WAIT: Duration = Duration::from_secs(120);
@@ -41,8 +48,19 @@ pub struct Parts {
     pub token: Secret,
     /// Opens `/metrics` and nothing else.
     pub metrics_token: Option<Secret>,
+    pub reloads: crate::Reloads,
+    pub shutdown: Shutdown,
+}
+
+/// The stages of stopping.
+#[derive(Clone, Default)]
+pub struct Shutdown {
+    /// Cancel it to fail `/readyz`, and to have clients open their next connection elsewhere.
+    pub announced: CancellationToken,
+    /// The requests whose clients cannot simply ask again: tool calls and chat completions.
+    pub awaited: TaskTracker,
     /// Cancel it to stop serving.
-    pub shutdown: CancellationToken,
+    pub now: CancellationToken,
 }
 
 #[derive(Clone)]
@@ -64,11 +82,29 @@ impl Deref for Api {
     }
 }
 
-/// Serves until `shutdown` is cancelled.
-pub async fn serve(listener: TcpListener, api: Api) {
-    let service = TowerToHyperService::new(crate::routes::all().into_router(&api));
+/// Every route, under one version of the settings.
+pub struct Site(TowerToHyperService<axum::Router>);
+
+impl Site {
+    pub fn new(api: &Api) -> Self {
+        Self(TowerToHyperService::new(crate::routes::all().into_router(api)))
+    }
+}
+
+/// Serves until `shutdown` says to stop. Each request goes to the site of the moment, and stays with it.
+pub async fn serve(listener: TcpListener, site: watch::Receiver<Site>, shutdown: Shutdown) {
+    let announced = shutdown.announced.clone();
+    let service = service_fn(move |request: Request<Incoming>| {
+        let (response, announced) = (site.borrow().0.call(request), announced.clone());
+        response.map_ok(move |mut response| {
+            if announced.is_cancelled() {
+                response.headers_mut().entry(CONNECTION).or_insert(HeaderValue::from_static("close"));
+            }
+            response
+        })
+    });
     let mut connections = JoinSet::new();
-    while let Some(accepted) = api.shutdown.run_until_cancelled(listener.accept()).await {
+    while let Some(accepted) = shutdown.now.run_until_cancelled(listener.accept()).await {
         while connections.try_join_next().is_some() {}
         let stream = match accepted {
             Ok((stream, _)) => stream,
@@ -79,7 +115,7 @@ pub async fn serve(listener: TcpListener, api: Api) {
             }
         };
         let _ = stream.set_nodelay(true);
-        let (service, shutdown) = (service.clone(), api.shutdown.clone());
+        let (service, shutdown) = (service.clone(), shutdown.now.clone());
         connections.spawn(async move {
             let mut http = http1::Builder::new();
             http.timer(TokioTimer::new()).header_read_timeout(HEADER_WAIT);

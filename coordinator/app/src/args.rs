@@ -84,6 +84,8 @@ pub enum Command {
     Serve(server::serve::Args),
     /// Install, remove and control the coordinator as a systemd or launchd service
     Service(server::service::Args),
+    /// Have the running coordinator read longarm.yaml again, and say whether it took it
+    Reload(Format),
     /// Check the settings, and print the ones in effect as JSON, with secrets hidden
     Config,
     /// Show whether the coordinator is running and ready

@@ -50,7 +50,7 @@ pub struct Config {
     pub tools: tools::ToolSettings,
     /// Your own tools, by name.
     pub custom_tools: longarm_tools::CustomToolsConfig,
-    /// MCP servers whose tools the agent may use, by name. A change needs no restart.
+    /// MCP servers whose tools the agent may use, by name.
     pub mcp_servers: BTreeMap<String, longarm_mcp::ServerConfig>,
     /// More of them, in the JSON that other MCP clients take.
     #[serde(rename = "mcpServers", skip_serializing)]
@@ -87,6 +87,8 @@ pub struct Config {
     pub fleet: FleetConfig,
     /// Queues and workspaces in pools of executors.
     pub pools: PoolsConfig,
+    /// How the coordinator hands its work over when it is stopped.
+    pub shutdown: crate::server::ShutdownConfig,
 }
 
 /// Addresses as `HOST:PORT`. Port 0 takes any free port.

@@ -82,6 +82,7 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Down => server::down::run().await,
         Command::Serve(args) => server::serve::run(args).await,
         Command::Service(args) => server::service::run(args).await,
+        Command::Reload(format) => commands::reload::run(format.json).await.map(done),
         Command::Config => commands::config::run().map(done),
         Command::Status(format) => server::status::run(format.json).await,
         Command::Doctor(format) => server::doctor::run(format.json).await,

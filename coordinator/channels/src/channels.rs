@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use longarm_agent::{Agent, AgentError};
 use longarm_store::{BotRecord, Chat, FileId, StoreError, UserName, Vault};
 use longarm_tools::Executors;
-use tokio::sync::Semaphore;
+use tokio::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard, Semaphore};
 
 use crate::{
     Commands, PostOffice, holder,
@@ -30,7 +30,7 @@ pub struct Parts {
 }
 
 #[derive(Clone)]
-pub struct Channels(Arc<(Parts, [Semaphore; 2])>);
+pub struct Channels(Arc<(Parts, [Semaphore; 2], RwLock<()>)>);
 
 impl Deref for Channels {
     type Target = Parts;
@@ -46,7 +46,8 @@ impl Channels {
         for bot in &parts.office.bots {
             parts.office.store.set_configured_owners(bot.platform.name(), &bot.owners).await?;
         }
-        Ok(Self(Arc::new((parts, [Semaphore::new(TRANSFERS), Semaphore::new(TRANSFERS)]))))
+        let transfers = [Semaphore::new(TRANSFERS), Semaphore::new(TRANSFERS)];
+        Ok(Self(Arc::new((parts, transfers, RwLock::default()))))
     }
 
     /// Holds each bot that no other replica does, until it is dropped.
@@ -62,6 +63,25 @@ impl Channels {
         };
         let bots = self.office.bots.iter().map(|bot| holder::run(self.clone(), bot.platform.clone()));
         let _: (Vec<Infallible>, Infallible) = tokio::join!(join_all(bots), expire);
+    }
+
+    /// Waits until no message is half sent or half taken in, and lets none begin while the guard lasts. To
+    /// drop [`Self::run`] then repeats nothing.
+    pub async fn hush(&self) -> RwLockWriteGuard<'_, ()> {
+        self.0.2.write().await
+    }
+
+    /// Holds [`Self::hush`] off.
+    pub(crate) async fn busy(&self) -> RwLockReadGuard<'_, ()> {
+        self.0.2.read().await
+    }
+
+    /// Lets go of the bots that `next` lacks, for a replica that still has them to take.
+    pub async fn let_go_of_all_but(&self, next: &Self) -> Result<(), StoreError> {
+        for name in self.office.platforms().into_iter().filter(|name| next.office.platform(name).is_none()) {
+            self.office.store.bot_failed(name, "it was taken out of longarm.yaml", true).await?;
+        }
+        Ok(())
     }
 
     pub(crate) fn downloads(&self) -> &Semaphore {
@@ -94,7 +114,7 @@ impl Channels {
         if self.office.bots.is_empty() {
             return Err(AgentError::Conflict(
                 "there is no bot to pair with\n  Set `channels.telegram.token` or `channels.discord.token` in \
-                 longarm.yaml, and restart the coordinator."
+                 longarm.yaml."
                     .into(),
             ));
         }

@@ -2,13 +2,14 @@
 
 use std::{
     net::SocketAddr,
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-use longarm_link::{Address, tls};
+use arc_swap::{ArcSwap, ArcSwapOption};
+use longarm_link::tls;
 use longarm_proto::ProcessEnded;
-use longarm_store::{ReplicaAddresses, Store, Vault};
+use longarm_store::{Store, Vault};
 use tokio::{
     sync::{Semaphore, broadcast, watch},
     time::Instant,
@@ -16,7 +17,7 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    FleetConfig, FleetError, Listen, Member, Roster, addresses, authority::Authority, roster::State,
+    FleetConfig, FleetError, FleetSettings, Listen, Member, Roster, authority::Authority, roster::State,
     sync::Plan,
 };
 
@@ -41,15 +42,14 @@ pub struct Fleet {
 }
 
 pub(crate) struct Inner {
-    pub config: FleetConfig,
+    pub settings: Arc<ArcSwap<FleetSettings>>,
     pub store: Store,
     pub authority: Authority,
     pub tls_server: tls::Server,
     pub tls_client: tls::Client,
     pub listener: SocketAddr,
-    pub advertised: Vec<Address>,
-    pub published: ReplicaAddresses,
-    pub local_name: OnceLock<String>,
+    pub http: Option<SocketAddr>,
+    pub local_name: ArcSwapOption<String>,
     pub state: Mutex<State>,
     /// When the last good read of the store began. Held while one is under way.
     pub read_began: tokio::sync::Mutex<Option<Instant>>,
@@ -70,30 +70,19 @@ impl Fleet {
         vault: &Vault,
     ) -> Result<Self, FleetError> {
         let bound = listen.executors.local_addr().map_err(FleetError::Listener)?;
-        let or_detected = |setting, texts: &[String]| match texts {
-            [] => Ok(addresses::detect(bound, listen.http)),
-            texts => addresses::parse(setting, texts),
-        };
-        let advertised = or_detected("fleet.advertise", &config.advertise)?;
-        let for_peers = or_detected("fleet.peer_addresses", &config.peer_addresses)?;
-
+        let settings = FleetSettings::new(config, store.replica(), bound, listen.http)?;
         let authority = Authority::load(&store, vault).await?;
         let (tls_server, tls_client) =
             authority.certify_replica(store.replica()).map_err(FleetError::Authority)?;
         let inner = Inner {
-            published: ReplicaAddresses {
-                replica: store.replica(),
-                for_executors: advertised.iter().map(Address::to_string).collect(),
-                for_peers: for_peers.iter().map(Address::to_string).collect(),
-            },
-            config,
+            settings: Arc::new(ArcSwap::from_pointee(settings)),
             store,
             authority,
             tls_server,
             tls_client,
             listener: bound,
-            advertised,
-            local_name: OnceLock::new(),
+            http: listen.http,
+            local_name: ArcSwapOption::empty(),
             state: Mutex::default(),
             read_began: tokio::sync::Mutex::default(),
             roster: watch::Sender::default(),
@@ -158,6 +147,6 @@ impl Fleet {
     }
 
     pub(crate) fn certificate_lifetime(&self) -> Duration {
-        Duration::from_secs(self.inner.config.certificate_lifetime.into())
+        Duration::from_secs(self.settings().config.certificate_lifetime.into())
     }
 }

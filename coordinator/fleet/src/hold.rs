@@ -6,6 +6,7 @@ use longarm_link::{Address, Backoff, certificate::Claims};
 use longarm_proto::{
     RefreshRequest, WatchEvent, WatchRequest, enrolment_client::EnrolmentClient, watch_event::Event,
 };
+use prost::Message;
 use tokio::time::{sleep, timeout};
 
 use crate::{Fleet, FleetEvent, Link};
@@ -35,11 +36,18 @@ impl Fleet {
     }
 
     async fn pass_news_on(&self, link: &Link) {
-        let mut backoff = Backoff::default();
+        let (mut backoff, mut recorded) = (Backoff::default(), link.clone());
         loop {
             if let Ok(response) = link.client().watch(WatchRequest {}).await {
+                // An executor ends the stream when its settings change, so no change after this goes unseen.
+                self.learn_settings(link.name()).await;
+                self.record_settings(&mut recorded).await;
                 let mut news = response.into_inner();
-                while let Ok(Some(WatchEvent { event })) = news.message().await {
+                while let Ok(message) = news.message().await {
+                    let Some(WatchEvent { event }) = message else {
+                        backoff.reset();
+                        break;
+                    };
                     let Some(Event::ProcessEnded(event)) = event else { continue };
                     let mut ended = link.ended();
                     if ended.len() < MAX_REMINDERS {
@@ -50,6 +58,29 @@ impl Fleet {
             }
             backoff.wait().await;
         }
+    }
+
+    /// Asks an executor whose link ends here for its labels, tools and capacity.
+    pub async fn learn_settings(&self, name: &str) {
+        let Some(link) = self.state().held(name).cloned() else { return };
+        let Some(renewed) = link.renewed().await else { return };
+        self.update(|state| {
+            if let Some(held) = state.held.get_mut(name).filter(|held| held.id() == link.id()) {
+                *held = renewed;
+            }
+        });
+    }
+
+    /// Tells the other replicas, unless what was learned is what they know.
+    async fn record_settings(&self, recorded: &mut Link) {
+        let held = self.state().held(recorded.name()).filter(|held| held.id() == recorded.id()).cloned();
+        let Some(held) = held.filter(|held| held.hello() != recorded.hello()) else { return };
+        let (hello, mut backoff) = (held.hello().encode_to_vec(), Backoff::default());
+        while self.inner.store.renew_hello(held.name(), held.id(), &hello).await.is_err() {
+            backoff.wait().await;
+        }
+        *recorded = held;
+        self.announce();
     }
 
     /// A subscriber may have lagged, started late or failed to store what it heard.
@@ -67,13 +98,12 @@ impl Fleet {
 
     /// Sends a new certificate halfway through the old one's life, and the ways in whenever they change.
     async fn keep_fresh(&self, link: &Link, claims: Claims) {
-        let lifetime = self.certificate_lifetime();
-        let mut renew_at = claims.expires - lifetime / 2;
+        let mut renew_at = claims.expires - self.certificate_lifetime() / 2;
         let mut plan = self.inner.plan.subscribe();
         let mut backoff = Backoff::default();
         loop {
             let ways_in = plan.borrow_and_update().ways_in.clone();
-            let now = SystemTime::now();
+            let (now, lifetime) = (SystemTime::now(), self.certificate_lifetime());
             let renewing = now >= renew_at;
             if let Err(problem) = self.send_refresh(link, renewing.then_some(&claims), &ways_in).await {
                 if backoff.failures() == 0 && !link.is_closed() {

@@ -92,13 +92,18 @@ impl Fleet {
             Terms { name: &name, pool: false, local: true, dial: None, lifetime: Duration::from_secs(DAY) };
         let invitation = self.issue_invite(terms, vec![addresses::from_here(self.address()).into()]).await?;
         self.refresh().await?;
-        self.inner.local_name.get_or_init(|| name);
+        self.inner.local_name.store(Some(name.into()));
         Ok(invitation)
     }
 
     /// The name of this replica's own child, once it has been invited.
     pub fn local_name(&self) -> Option<String> {
-        self.inner.local_name.get().cloned()
+        self.inner.local_name.load().as_deref().cloned()
+    }
+
+    /// For a replica that has no child after all, or no longer.
+    pub fn disown_local(&self) {
+        self.inner.local_name.store(None);
     }
 
     /// Shuts out an executor, or all the members of a pool, and withdraws the invites under that name.
@@ -108,7 +113,7 @@ impl Fleet {
         if self.roster().get(name).is_some_and(|member| member.local && member.online) {
             return Err(FleetError::Invalid(format!(
                 "{name:?} is a coordinator's own executor, which it would enrol again\n  \
-                 Set `local_executor: false` in longarm.yaml and restart first."
+                 Set `local_executor: false` in longarm.yaml first."
             )));
         }
         if !self.inner.store.revoke_executors(name).await? {

@@ -21,6 +21,7 @@ mod pool_secrets;
 mod reach;
 mod roster;
 mod routing;
+mod settings;
 mod sync;
 #[cfg(test)]
 mod tests;
@@ -37,3 +38,4 @@ pub use roster::{Member, Roster};
 pub use routing::{
     Demand, DrainStatus, Grants, Permit, Placement, PoolLoad, PoolsConfig, RouteError, Router,
 };
+pub use settings::FleetSettings;

@@ -9,6 +9,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use arc_swap::ArcSwap;
 use jiff::Timestamp;
 use longarm_link::{Channel, LinkError, Stream, in_time};
 use longarm_proto::{
@@ -16,11 +17,12 @@ use longarm_proto::{
     executor_client::ExecutorClient,
 };
 use longarm_store::{ExecutorRecord, LinkId};
+use prost::Message;
 use serde::{Deserialize, Serialize};
 use tokio::{sync::mpsc, time::sleep};
 use tokio_util::sync::CancellationToken;
 
-use crate::Fleet;
+use crate::{Fleet, FleetSettings};
 
 const CLOCK_CHECK_EVERY: Duration = Duration::from_secs(30);
 const ACKNOWLEDGE_AFTER: Duration = Duration::from_millis(50);
@@ -36,17 +38,17 @@ pub struct Binding {
     pub start_by_ms: i64,
 }
 
+/// A handle keeps the hello that it was made with. Those that are given out later may have a newer one.
 #[derive(Clone)]
-pub struct Link(Arc<Shared>);
+pub struct Link(Arc<Shared>, Arc<HelloReply>);
 
 struct Shared {
     id: LinkId,
     record: Arc<ExecutorRecord>,
     channel: Channel,
-    hello: Arc<HelloReply>,
     /// The executor's clock less this machine's. Wall clocks keep this true across a suspend.
     clock_offset_ms: AtomicI64,
-    start_within_ms: i64,
+    settings: Arc<ArcSwap<FleetSettings>>,
     acknowledgements: mpsc::Sender<Acknowledgement>,
     ended: Mutex<BTreeMap<String, ProcessEnded>>,
     closed: CancellationToken,
@@ -72,18 +74,18 @@ impl Link {
         let channel = Channel::open(stream, closed.clone()).await?;
         let hello = in_time(say_hello(&channel)).await?;
         let (acknowledgements, queue) = mpsc::channel(ACKNOWLEDGE_BACKLOG);
-        let link = Self(Arc::new(Shared {
+        let shared = Shared {
             id,
             record,
             channel,
             clock_offset_ms: clock_offset(&hello).into(),
-            hello: Arc::new(hello),
-            start_within_ms: i64::from(fleet.inner.config.start_within) * 1000,
+            settings: fleet.inner.settings.clone(),
             acknowledgements,
             ended: Mutex::default(),
             closed: unless_opened.disarm(),
             expiry: Mutex::default(),
-        }));
+        };
+        let link = Self(Arc::new(shared), Arc::new(hello));
         fleet.spawn(link.clone().upkeep(queue));
         Ok(link)
     }
@@ -98,7 +100,7 @@ impl Link {
     }
 
     pub fn hello(&self) -> &HelloReply {
-        &self.0.hello
+        &self.1
     }
 
     /// For any generated client.
@@ -112,8 +114,8 @@ impl Link {
             Timestamp::now().as_millisecond().saturating_add(self.0.clock_offset_ms.load(Ordering::Relaxed));
         Binding {
             executor: self.name().to_owned(),
-            incarnation: self.0.hello.incarnation.clone(),
-            start_by_ms: now.saturating_add(self.0.start_within_ms),
+            incarnation: self.1.incarnation.clone(),
+            start_by_ms: now.saturating_add(i64::from(self.0.settings.load().config.start_within) * 1000),
         }
     }
 
@@ -147,7 +149,29 @@ impl Link {
     }
 
     pub(crate) fn shared_hello(&self) -> Arc<HelloReply> {
-        self.0.hello.clone()
+        self.1.clone()
+    }
+
+    /// Says hello again. `None` if there is no answer, or nothing new in it.
+    pub(crate) async fn renewed(&self) -> Option<Self> {
+        let hello = in_time(say_hello(&self.0.channel)).await.ok()?;
+        self.is_news(&hello).then(|| Self(self.0.clone(), Arc::new(hello)))
+    }
+
+    /// Takes the hello that the link's holder recorded.
+    pub(crate) fn learn_from(&mut self, record: &ExecutorRecord) {
+        let recorded = record.hello.as_deref().filter(|_| record.link == Some(self.id()));
+        if let Some(Ok(hello)) = recorded.map(HelloReply::decode)
+            && self.is_news(&hello)
+        {
+            self.1 = Arc::new(hello);
+        }
+    }
+
+    /// A new incarnation takes a new link.
+    fn is_news(&self, hello: &HelloReply) -> bool {
+        hello.incarnation == self.1.incarnation
+            && *hello != HelloReply { clock_ms: hello.clock_ms, ..self.hello().clone() }
     }
 
     pub fn client(&self) -> ExecutorClient<Channel> {
@@ -168,7 +192,7 @@ impl Link {
     pub(crate) async fn answers(&self) -> bool {
         let Ok(hello) = say_hello(&self.0.channel).await else { return false };
         self.0.clock_offset_ms.store(clock_offset(&hello), Ordering::Relaxed);
-        if hello.incarnation != self.0.hello.incarnation {
+        if hello.incarnation != self.1.incarnation {
             // Every call bound through this link from now on would be refused.
             self.close();
         }

@@ -34,7 +34,8 @@ impl Fleet {
         public_key: &[u8],
     ) -> Result<Introduction, Refused> {
         let authority = self.inner.authority.fingerprint();
-        let answer = self.inner.config.pool_secrets.iter().find_map(|(pool, secret)| {
+        let settings = self.settings();
+        let answer = settings.config.pool_secrets.iter().find_map(|(pool, secret)| {
             PoolSecret::new(secret.expose()).ok()?.answer(asked, public_key, pool, authority)
         });
         let Some((introduction, invite)) = answer else {

@@ -43,10 +43,11 @@ impl Fleet {
             state.held.values().chain(state.relayed.values()).cloned().collect()
         };
         let records = self.inner.store.fleet_records().await?;
-        let published = records.replicas.contains(&self.inner.published);
+        let settings = self.settings();
+        let published = records.replicas.contains(&settings.published);
         self.apply(records, &links);
         if !published && !self.inner.stopping.is_cancelled() {
-            self.inner.store.publish_addresses(&self.inner.published).await?;
+            self.inner.store.publish_addresses(&settings.published).await?;
             self.announce();
         }
         *read_began = Some(began);
@@ -75,12 +76,15 @@ impl Fleet {
                 }
             }
             state.relayed.retain(|_, link| !link.is_closed());
+            for (name, link) in &mut state.relayed {
+                state.records.get(name).inspect(|record| link.learn_from(record));
+            }
         });
         self.inner.plan.send_if_modified(|current| std::mem::replace(current, plan) != *current);
     }
 
     fn plan(&self, records: &FleetRecords) -> Plan {
-        let mut ways_in = self.inner.advertised.clone();
+        let mut ways_in = self.settings().advertised.clone();
         for address in Address::parse_known(records.replicas.iter().flat_map(|it| &it.for_executors)) {
             if ways_in.len() < MAX_ADDRESSES && !ways_in.contains(&address) {
                 ways_in.push(address);

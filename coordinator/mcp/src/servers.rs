@@ -10,7 +10,6 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use longarm_config::Source;
 use longarm_store::{Signal, Store, Vault};
 use reqwest::redirect;
 use serde_json::{Map, Value};
@@ -34,9 +33,6 @@ pub struct Parts {
     pub launcher: Box<dyn Launcher>,
     /// The coordinator's home folder.
     pub home: PathBuf,
-    pub written: Written,
-    /// Reads `longarm.yaml` again. It may block.
-    pub reread: Box<dyn Fn() -> Result<Written, String> + Send + Sync>,
 }
 
 pub(crate) struct Shared {
@@ -71,7 +67,7 @@ pub struct Servers(Arc<Inner>);
 struct Inner {
     shared: Arc<Shared>,
     home: PathBuf,
-    reread: Box<dyn Fn() -> Result<Written, String> + Send + Sync>,
+    written: Mutex<Arc<Written>>,
     /// Locked on blocking threads only.
     files: Mutex<Files>,
     current: Mutex<Current>,
@@ -80,8 +76,10 @@ struct Inner {
     catching_up: tokio::sync::Mutex<()>,
 }
 
+#[derive(Default)]
 struct Files {
-    written: Written,
+    /// What the servers in memory were made from.
+    written: Arc<Written>,
     /// Each file's time and size when it was last read.
     stamps: Vec<Option<(SystemTime, u64)>>,
     last_read: BTreeMap<PathBuf, Map<String, Value>>,
@@ -95,13 +93,13 @@ struct Current {
 
 impl Servers {
     /// Reads and starts nothing until it is asked.
-    pub fn start(Parts { store, vault, launcher, home, written, reread }: Parts) -> Self {
+    pub fn start(Parts { store, vault, launcher, home }: Parts) -> Self {
         let (tasks, stopping) = (TaskTracker::new(), CancellationToken::new());
         let this = Self(Arc::new(Inner {
             shared: Arc::new(Shared { store, vault, launcher, tasks, stopping, http: OnceCell::new() }),
             home,
-            reread,
-            files: Mutex::new(Files { written, stamps: Vec::new(), last_read: BTreeMap::new() }),
+            written: Mutex::default(),
+            files: Mutex::default(),
             current: Mutex::default(),
             is_behind: AtomicBool::new(false),
             catching_up: tokio::sync::Mutex::default(),
@@ -109,6 +107,26 @@ impl Servers {
         this.spawn(this.clone().listen());
         this.spawn(this.clone().keep_up());
         this
+    }
+
+    /// Takes what `longarm.yaml` now says. Calls that are under way end on the sessions that they have.
+    pub fn configure(&self, written: Arc<Written>) {
+        *lock(&self.0.written) = written;
+    }
+
+    /// The names that the servers have or would have under `written`, and whether some file cannot be read.
+    pub async fn names_under(&self, written: &Arc<Written>) -> (Vec<String>, bool) {
+        if Arc::ptr_eq(written, &lock(&self.0.written)) {
+            let names = self.all().await.iter().map(|server| server.name().into()).collect();
+            return (names, !self.problems().is_empty());
+        }
+        let (inner, written) = (self.0.clone(), written.clone());
+        let foresee = move || {
+            let mut last_read = lock(&inner.files).last_read.clone();
+            let (definitions, problems) = gather(&written, &inner.home, &mut last_read);
+            (definitions.into_keys().collect(), !problems.is_empty())
+        };
+        tokio::task::spawn_blocking(foresee).await.unwrap_or_default()
     }
 
     /// Runs `work` until it ends or the servers stop.
@@ -192,21 +210,15 @@ impl Inner {
     /// A server whose settings are unchanged keeps its session. Blocks.
     fn follow_files(&self) {
         let mut files = lock(&self.files);
-        let stamps = |written: &Written| -> Vec<_> {
-            let paths = [Source::coordinator(&self.home).file().to_owned()]
-                .into_iter()
-                .chain(written.files(&self.home));
-            paths.map(|path| path.metadata().and_then(|it| Ok((it.modified()?, it.len()))).ok()).collect()
-        };
-        let now = stamps(&files.written);
-        if now == files.stamps {
+        let wanted = lock(&self.written).clone();
+        let stamp = |path: &PathBuf| path.metadata().and_then(|it| Ok((it.modified()?, it.len()))).ok();
+        let now: Vec<_> = wanted.files(&self.home).iter().map(stamp).collect();
+        if now == files.stamps && Arc::ptr_eq(&wanted, &files.written) {
             return;
         }
         let Files { written, stamps, last_read } = &mut *files;
-        *stamps = now;
-        let broken = (self.reread)().map(|fresh| *written = fresh).err();
-        let (definitions, mut problems) = gather(written, &self.home, last_read);
-        problems.extend(broken.map(|why| format!("the MCP servers stay as they were, because of {why}")));
+        (*written, *stamps) = (wanted, now);
+        let (definitions, problems) = gather(written, &self.home, last_read);
         problems.iter().for_each(|problem| tracing::warn!("{problem}"));
 
         let mut current = lock(&self.current);

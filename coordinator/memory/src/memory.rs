@@ -55,9 +55,22 @@ impl Memory {
         Self(Arc::new(Shared { store, config, embedder, embedding, signature, wake }))
     }
 
-    /// Serves the model, and embeds in the background. It never ends.
-    pub async fn run(&self) {
-        tokio::join!(self.0.embedder.serve(), self.keep_embedding());
+    /// Serves the model. It never ends.
+    pub async fn serve(&self) {
+        self.0.embedder.serve().await;
+    }
+
+    /// Embeds in the background, until the first moment after `stop` at which no batch is under way.
+    pub async fn index(&self, stop: impl Future<Output = ()>) {
+        tokio::select! {
+            () = self.keep_embedding() => {}
+            _ = async { stop.await; self.0.embedding.lock().await } => {}
+        }
+    }
+
+    /// Whether anything but this handle could still need the model.
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
     }
 
     pub fn config(&self) -> &MemoryConfig {

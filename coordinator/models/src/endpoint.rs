@@ -126,7 +126,9 @@ impl Endpoint {
                 "Add its authority to the system's certificates, or name it in SSL_CERT_FILE.".to_owned()
             }
             (Fault::Silent, _) => format!("If the model is only slow, raise {setting}.timeout."),
-            (Fault::Auth, _) => format!("Set {key_source} to a valid key, then restart with `longarm down`."),
+            (Fault::Auth, _) => {
+                format!("Set {key_source} to a valid key. For a variable, then restart with `longarm down`.")
+            }
             (Fault::Payment, _) => "Add credit or raise the spending limit at the provider.".to_owned(),
             (Fault::ContextOverflow, _) => {
                 "Start a new conversation, or give the model a larger context window.".to_owned()

@@ -8,7 +8,7 @@ pub enum ModelError {
          or name a model in longarm.yaml:\n    \
          models:\n      \
          default: {{ base_url: \"http://127.0.0.1:8080/v1\", model: NAME }}\n  \
-         Then restart with `longarm down`. A message that starts with `!` runs as a command, with no model."
+         After setting a variable, restart with `longarm down`. A message that starts with `!` runs as a command, with no model."
     )]
     NoModel { ollama: String },
     #[error(

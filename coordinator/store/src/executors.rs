@@ -130,6 +130,12 @@ impl Store {
         Ok(changed == 1)
     }
 
+    /// Records what an executor now says of itself. Does nothing if `link` has been replaced.
+    pub async fn renew_hello(&self, name: &str, link: LinkId, hello: &[u8]) -> Result<(), StoreError> {
+        let sql = "UPDATE executors SET hello = $3 WHERE name = $1 AND link = $2";
+        self.execute("record an executor's settings", sql, &[&name, &link, &hello]).await.map(drop)
+    }
+
     /// Does nothing if `link` has been replaced.
     pub async fn release_link(&self, name: &str, link: LinkId) -> Result<(), StoreError> {
         let sql = "UPDATE executors SET link = NULL, replica = NULL, last_seen = now() WHERE name = $1 AND link = $2";

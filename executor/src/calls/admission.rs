@@ -200,7 +200,7 @@ impl Calls {
         let (call, inputs) = self.create(id, Accepted { process: Some(process), ..accepted })?;
 
         // A segment is one MiB.
-        let segments = self.config.shell.output_cap_mb.max(3);
+        let segments = self.config.load().shell.output_cap_mb.max(3);
         let mut keep = Keep { head: segments / 2, tail: segments - segments / 2 };
         if wait == Wait::Streaming {
             keep = Keep { head: 1, tail: STREAM_AHEAD + STREAM_BEHIND };

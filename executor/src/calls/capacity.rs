@@ -1,10 +1,12 @@
 //! Counts the commands that calls are waiting for.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use tokio::sync::watch;
 
 pub struct Capacity {
     /// 0: no limit.
-    limit: u32,
+    limit: AtomicU32,
     running: watch::Sender<u32>,
 }
 
@@ -13,7 +15,12 @@ pub struct Slot(watch::Sender<u32>);
 
 impl Capacity {
     pub fn new(limit: u32) -> Self {
-        Self { limit, running: watch::Sender::new(0) }
+        Self { limit: limit.into(), running: watch::Sender::new(0) }
+    }
+
+    /// Commands over a lower limit run on.
+    pub fn set_limit(&self, limit: u32) {
+        self.limit.store(limit, Ordering::Relaxed);
     }
 
     pub fn watch(&self) -> watch::Receiver<u32> {
@@ -21,7 +28,8 @@ impl Capacity {
     }
 
     pub fn is_full(&self) -> bool {
-        self.limit != 0 && *self.running.borrow() >= self.limit
+        let limit = self.limit.load(Ordering::Relaxed);
+        limit != 0 && *self.running.borrow() >= limit
     }
 
     /// Takes a place even when full, since a command found running after a restart has one already.

@@ -19,6 +19,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use arc_swap::ArcSwap;
 use longarm_proto::{ProcessEnded, RunningProcess};
 use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -40,10 +41,10 @@ use capacity::Capacity;
 const CANCEL_WAIT: Duration = Duration::from_secs(15);
 
 pub struct Calls {
-    config: Arc<ExecutorConfig>,
+    config: ArcSwap<ExecutorConfig>,
     ledger: Ledger,
     runners: Pool,
-    sandbox: Sandbox,
+    sandbox: ArcSwap<Sandbox>,
     capacity: Capacity,
     /// The calls that a task is seeing through. The rest are only on disk.
     in_progress: Mutex<HashMap<Uuid, Arc<Call>>>,
@@ -63,9 +64,9 @@ impl Calls {
             let calls = Arc::new(Self {
                 runners: Pool::new(ledger.sockets()),
                 capacity: Capacity::new(config.capacity),
-                config,
+                config: config.into(),
                 ledger,
-                sandbox,
+                sandbox: ArcSwap::from_pointee(sandbox),
                 in_progress: Mutex::default(),
                 admitting: Mutex::default(),
                 news: watch::Sender::default(),
@@ -77,6 +78,13 @@ impl Calls {
             Ok(calls)
         })
         .await
+    }
+
+    /// Commands that run keep the limits and the sandbox that they started with.
+    pub fn configure(&self, config: Arc<ExecutorConfig>, sandbox: Sandbox) {
+        self.capacity.set_limit(config.capacity);
+        self.config.store(config);
+        self.sandbox.store(sandbox.into());
     }
 
     pub fn incarnation(&self) -> watch::Receiver<String> {
@@ -205,8 +213,9 @@ impl Calls {
         let this = Arc::clone(self);
         let expired = blocking(move || {
             this.notice_loss()?;
-            this.ledger
-                .sweep(&this.config.ledger, SystemTime::now(), |id| this.in_progress().contains_key(&id))
+            this.ledger.sweep(&this.config.load().ledger, SystemTime::now(), |id| {
+                this.in_progress().contains_key(&id)
+            })
         })
         .await?;
         self.news.send_if_modified(|news| expired.iter().filter_map(|id| news.remove(id)).count() > 0);

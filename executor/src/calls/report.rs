@@ -61,13 +61,13 @@ impl<'a> Data<'a> {
     }
 }
 
-pub struct Reporter<'a> {
+pub struct Reporter {
     /// The most bytes shown of each stream.
     pub limit: usize,
-    pub sandbox: &'a Sandbox,
+    pub sandbox: std::sync::Arc<Sandbox>,
 }
 
-impl Reporter<'_> {
+impl Reporter {
     /// The answer to the call that started a command.
     pub(super) fn reply(&self, call: &Call, state: &State) -> Reply {
         let (id, entry) = (call.id, &state.entry);

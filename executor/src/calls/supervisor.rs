@@ -181,7 +181,10 @@ impl Supervisor {
 }
 
 impl Calls {
-    pub fn reporter(&self) -> report::Reporter<'_> {
-        report::Reporter { limit: self.config.shell.max_output_bytes, sandbox: &self.sandbox }
+    pub fn reporter(&self) -> report::Reporter {
+        report::Reporter {
+            limit: self.config.load().shell.max_output_bytes,
+            sandbox: self.sandbox.load_full(),
+        }
     }
 }

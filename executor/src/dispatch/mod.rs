@@ -12,6 +12,8 @@ use longarm_proto::{CallContext, CallResult, JudgeReply, NeedsApproval, RunReque
 use longarm_toolspec::{
     Effect, Spec, ToolArgs, executor_tools, processes, screens::includes as is_screen_tool,
 };
+use tokio::sync::SetOnce;
+use tokio_util::task::TaskTracker;
 
 use crate::{
     browser::Browser,
@@ -30,7 +32,7 @@ use crate::{
 use command::Draft;
 pub use programs::ProgramService;
 
-/// Everything that stands between a request and its effect.
+/// Everything that stands between a request and its effect, under one version of the settings.
 pub struct Dispatcher {
     pub config: Arc<ExecutorConfig>,
     pub folders: Folders,
@@ -41,8 +43,12 @@ pub struct Dispatcher {
     pub skills: Cache,
     pub calls: Arc<Calls>,
     pub fetcher: longarm_page::Fetcher,
-    pub browser: Browser,
-    pub desktop: Desktop,
+    pub browser: Arc<Browser>,
+    pub desktop: Arc<Desktop>,
+    /// Counts the MCP servers that run here.
+    pub programs: TaskTracker,
+    /// The one that took its place when the settings changed.
+    pub successor: SetOnce<Arc<Self>>,
 }
 
 pub enum Dispatched {

@@ -7,7 +7,7 @@ use futures_util::{
     stream::{self, BoxStream},
 };
 use longarm_proto::{CallContext, ProgramInput, ProgramOutput, ProgramStart, programs_server::Programs};
-use tokio::{io::AsyncWriteExt, sync::Semaphore};
+use tokio::io::AsyncWriteExt;
 use tokio_util::{io::ReaderStream, task::AbortOnDropHandle};
 use tonic::{Request, Response, Status, Streaming};
 
@@ -25,13 +25,11 @@ const CHUNK_BYTES: usize = 32 << 10;
 #[derive(Clone)]
 pub struct ProgramService {
     dispatcher: Arc<Dispatcher>,
-    places: Arc<Semaphore>,
 }
 
 impl ProgramService {
     pub fn new(dispatcher: Arc<Dispatcher>) -> Self {
-        let places = dispatcher.config.shell.max_background.min(Semaphore::MAX_PERMITS);
-        Self { dispatcher, places: Arc::new(Semaphore::new(places)) }
+        Self { dispatcher }
     }
 
     async fn start(&self, start: ProgramStart) -> Result<Tethered, Status> {
@@ -61,16 +59,24 @@ impl Programs for ProgramService {
         let mut input = request.into_inner();
         let start = input.message().await?.and_then(|first| first.start);
         let start = start.ok_or_else(|| Status::invalid_argument("the first message must name a program"))?;
-        let place = Arc::clone(&self.places).try_acquire_owned().map_err(|_| {
-            Status::resource_exhausted("it runs as many MCP servers as `shell.max_background` allows")
-        })?;
+        let Dispatcher { programs, config, .. } = &*self.dispatcher;
+        if programs.len() >= config.shell.max_background {
+            return Err(Status::resource_exhausted(
+                "it runs as many MCP servers as `shell.max_background` allows",
+            ));
+        }
+        let (place, outlawed) =
+            (programs.token(), until_outlawed(Arc::clone(&self.dispatcher), start.clone()));
         let Tethered { mut stdin, stdout, stderr, lifeline } = self.start(start).await?;
         let feeder = AbortOnDropHandle::new(tokio::spawn(async move {
             let _held = (lifeline, place);
-            while let Ok(Some(message)) = input.message().await {
-                // A program that has closed its input may still have something to say.
-                stdin.write_all(&message.stdin).await.ok();
-            }
+            let feed = async {
+                while let Ok(Some(message)) = input.message().await {
+                    // A program that has closed its input may still have something to say.
+                    stdin.write_all(&message.stdin).await.ok();
+                }
+            };
+            tokio::select! { () = feed => {}, () = outlawed => {} }
         }));
         let stdout = ReaderStream::with_capacity(stdout, CHUNK_BYTES)
             .map_ok(|stdout| ProgramOutput { stdout, ..ProgramOutput::default() });
@@ -82,6 +88,23 @@ impl Programs for ProgramService {
         });
         Ok(Response::new(output.boxed()))
     }
+}
+
+/// A program serves many calls, so it must not outlast the settings that let it start as it did.
+async fn until_outlawed(mut dispatcher: Arc<Dispatcher>, start: ProgramStart) {
+    let (confinement, start) = (dispatcher.config.confinement(), Arc::new(start));
+    while dispatcher.config.confinement() == confinement {
+        let next = Arc::clone(dispatcher.successor.wait().await);
+        dispatcher = Arc::clone(&next);
+        let start = Arc::clone(&start);
+        if !matches!(blocking(move || Ok(next.judge_program(&start))).await, Ok(Ok(_))) {
+            break;
+        }
+    }
+    tracing::info!(
+        "ending the MCP server {:?}, which the new settings would not have started so",
+        start.program
+    );
 }
 
 impl Dispatcher {

@@ -49,9 +49,9 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// From this process's environment, with the user's programs added to a service's bare `PATH`.
-    pub async fn discover(config: &ShellConfig) -> Self {
-        let mut inherited = inherited(config, own_variables());
+    /// From those of `variables` that commands may see, with the user's programs added to a service's bare `PATH`.
+    pub async fn discover(config: &ShellConfig, variables: Variables) -> Self {
+        let mut inherited = inherited(config, variables.into_iter());
         if !config.env.keys().any(|name| usual_spelling(name) == "PATH") {
             let path = complete(&inherited).await;
             inherited.insert("PATH".into(), path);

@@ -42,7 +42,9 @@ impl Fixture {
     }
 
     pub fn restart(&mut self) {
-        self.files = Files::open(&self.base.path().join("state"), self.files.0.config.clone()).unwrap();
+        self.files =
+            Files::open(&self.base.path().join("state"), FilesConfig::clone(&self.files.0.config.load()))
+                .unwrap();
     }
 
     pub fn workspace(&self) -> Workspace {

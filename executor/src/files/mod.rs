@@ -25,6 +25,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use arc_swap::ArcSwap;
 use longarm_proto::{CallContext, CallResult, MAX_MESSAGE_BYTES, files_server::FilesServer};
 use longarm_toolspec::Effect;
 
@@ -42,7 +43,7 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(3600);
 pub struct Files(Arc<Shared>);
 
 struct Shared {
-    config: FilesConfig,
+    config: ArcSwap<FilesConfig>,
     journals: Journals,
     snapshots: Snapshots,
     seen: PathBuf,
@@ -65,8 +66,13 @@ impl Files {
             uploads,
             locks: Locks::default(),
             swept: Mutex::default(),
-            config,
+            config: ArcSwap::from_pointee(config),
         })))
+    }
+
+    pub fn configure(&self, config: FilesConfig) {
+        self.0.snapshots.configure(config.undo.clone());
+        self.0.config.store(config.into());
     }
 
     pub fn service(&self, workspaces: Arc<dyn Workspaces>) -> FilesServer<FileService> {
@@ -91,9 +97,8 @@ impl Files {
         let (conversation, arguments) = (context.conversation.clone(), arguments_json.to_owned());
         let outcome = self.blocking(move |shared| {
             let _lock = lock;
-            let seen = shared.seen(&conversation);
-            let call =
-                Call { workspace: &workspace, config: &shared.config, journals: &shared.journals, seen };
+            let (seen, config) = (shared.seen(&conversation), shared.config.load_full());
+            let call = Call { workspace: &workspace, config: &config, journals: &shared.journals, seen };
             (tool.run)(&call, &arguments)
         });
         let mut result = outcome.await.unwrap_or_else(|error| failure(error.to_string()));
@@ -104,7 +109,7 @@ impl Files {
     /// Must come before anything that may change the workspace. A turn's first such call takes its
     /// snapshot, and gets a notice for the result if that cannot be done.
     pub async fn before_change(&self, workspace: Workspace, context: &CallContext) -> Option<String> {
-        if context.turn.is_empty() || !self.0.config.undo.enabled || workspace.is_read_only() {
+        if context.turn.is_empty() || !self.0.config.load().undo.enabled || workspace.is_read_only() {
             return None;
         }
         let (lock, context) = (self.0.locks.lock(workspace.root()).await, context.clone());
@@ -166,7 +171,7 @@ impl Shared {
         }
         *swept = Some(Instant::now());
         let uploads =
-            transfer::upload::sweep(&self.uploads, Duration::from_secs(self.config.upload_retention));
+            transfer::upload::sweep(&self.uploads, Duration::from_secs(self.config.load().upload_retention));
         self.snapshots.sweep().and(seen::sweep(&self.seen)).and(uploads)
     }
 }

@@ -13,7 +13,7 @@ use bytes::Bytes;
 use longarm_store::{CallId, Lease, NewCall, StoreError, StoredCall, StoredMessage};
 use serde::{Deserialize, Serialize};
 use tokio::{sync::mpsc, time::Instant};
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
 
 use crate::{
     FamilyConfig, Preview, Registered, Registry, Request, Scope, ToolError, agent::Shared, error::encode,
@@ -81,6 +81,8 @@ pub struct Call {
     stored: Mutex<Option<StoredCall>>,
     began: Instant,
     previewed: AtomicUsize,
+    /// Makes a stop wait until the result is stored.
+    fragile: OnceLock<TaskTrackerToken>,
 }
 
 impl Scope {
@@ -116,6 +118,7 @@ impl Call {
             stored: Mutex::default(),
             began: Instant::now(),
             previewed: AtomicUsize::new(0),
+            fragile: OnceLock::new(),
         }
     }
 
@@ -155,6 +158,16 @@ impl Call {
     pub async fn claim(&self) -> Result<bool, ToolError> {
         let mark = uuid::Uuid::now_v7().to_string();
         Ok(self.progress().is_none() && self.save(&mark, &[]).await? == mark)
+    }
+
+    /// Has a stop wait for this call. Fails if it is too late for one that has not begun.
+    pub(super) fn hold_up_stop(&self) -> Result<(), ToolError> {
+        let fragile = &self.shared.line.fragile;
+        self.fragile.get_or_init(|| fragile.token());
+        if fragile.is_closed() && self.progress().is_none() {
+            return Err(ToolError::Later { executor: None, why: "The coordinator is restarting.".into() });
+        }
+        Ok(())
     }
 
     /// The tools that this call's maker may use.

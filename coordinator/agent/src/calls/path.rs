@@ -227,6 +227,9 @@ async fn ask(
 
 async fn attempt(call: &Call, tool: &Registered, arguments: Arguments) -> Result<Settled, ToolError> {
     let mut work = pin!(async {
+        if tool.spec().effect == Effect::Once {
+            call.hold_up_stop()?;
+        }
         if tool.spec().effect == Effect::Once && !tool.handler.claims_its_run() && !call.claim().await? {
             return Ok(Output::unknown("the coordinator stopped while this call was running"));
         }

@@ -2,14 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use longarm_store::{Owed, Signal, Signals, StoredCall};
+use longarm_store::{Owed, Signal, Signals, Store, StoredCall};
 
 use super::{
     Request,
     direct::{Working, run},
     path,
 };
-use crate::{Agent, AgentError, Registered, ToolError, agent::Shared, error::decode, news::CALL_DUE};
+use crate::{Agent, AgentError, Registered, ToolError, error::decode, news::CALL_DUE, succession::Line};
 
 const POLL: Duration = Duration::from_secs(1);
 const BATCH: u32 = 100;
@@ -18,9 +18,9 @@ const CLIENT_WAIT: Duration = Duration::from_secs(300);
 /// How often a stop is tried again, in case the news of an executor's return was lost.
 const STOP_RETRY: Duration = Duration::from_secs(60);
 
-pub(crate) async fn sweep(shared: Arc<Shared>) {
-    let mut signals = shared.store.signals();
-    loop {
+pub(crate) async fn sweep(store: Store, line: Arc<Line>) {
+    let mut signals = store.signals();
+    while let Some(shared) = line.latest() {
         let claimed = shared.store.claim_calls(&shared.calls.ids(), BATCH).await.unwrap_or_else(|error| {
             tracing::debug!("no calls were claimed: {error}");
             Vec::new()

@@ -85,7 +85,10 @@ fn start(db: &TestDb, post: &Post) -> Agent {
         retention: RetentionConfig::default(),
         timezone: jiff::tz::TimeZone::UTC,
     };
-    Agent::start(config, db.store.clone(), Models::new(&Default::default()).unwrap(), registry)
+    let agent =
+        Agent::new(config, db.store.clone(), Models::new(&Default::default()).unwrap(), registry, None);
+    agent.take_charge();
+    agent
 }
 
 fn direct(name: &str, arguments: serde_json::Value) -> DirectCall {

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use longarm_store::{Claim, ConversationId, Signal, StoreError};
+use longarm_store::{Claim, ConversationId, Signal, Store, StoreError};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
@@ -46,46 +46,48 @@ impl Active {
     }
 }
 
-pub(crate) async fn dispatch(shared: Arc<Shared>) {
-    let claiming = async {
-        loop {
-            if let Err(error) = claim(&shared).await {
-                tracing::debug!("no conversations were claimed: {error}");
+/// It keeps no hold on `shared`, since each claim is for the agent that is in charge by then.
+pub(crate) fn dispatch(shared: &Shared) -> impl Future<Output = ()> + use<> {
+    let (store, turns, line) = (shared.store.clone(), shared.turns.clone(), shared.line.clone());
+    async move {
+        let claiming = async {
+            while let Some(shared) = line.latest() {
+                if let Err(error) = claim(&shared).await {
+                    tracing::debug!("no conversations were claimed: {error}");
+                }
+                let _ = tokio::time::timeout(POLL, turns.look.notified()).await;
             }
-            let _ = tokio::time::timeout(POLL, shared.turns.look.notified()).await;
-        }
-    };
-    tokio::join!(listen(&shared), poll(&shared), claiming);
+        };
+        tokio::join!(listen(&store, &turns), poll(&store, &turns), claiming);
+    }
 }
 
-async fn listen(shared: &Shared) {
-    let mut signals = shared.store.signals();
+async fn listen(store: &Store, turns: &Active) {
+    let mut signals = store.signals();
     loop {
         if let Signal::Message { topic, payload, .. } = signals.next().await {
             if &*topic != TURN_DUE {
                 continue;
             }
-            if let Some(worker) = payload
-                .parse()
-                .ok()
-                .and_then(|id| lock(&shared.turns.workers).get(&id).map(|it| it.wake.clone()))
+            if let Some(worker) =
+                payload.parse().ok().and_then(|id| lock(&turns.workers).get(&id).map(|it| it.wake.clone()))
             {
                 worker.notify_one();
             }
         }
-        shared.turns.look.notify_one();
+        turns.look.notify_one();
     }
 }
 
 /// Wakes the workers whose notifications were lost.
-async fn poll(shared: &Shared) {
+async fn poll(store: &Store, turns: &Active) {
     loop {
         tokio::time::sleep(POLL).await;
-        if shared.turns.len() == 0 {
+        if turns.len() == 0 {
             continue;
         }
-        for (id, signal) in shared.store.held_signals().await.unwrap_or_default() {
-            if let Some(worker) = lock(&shared.turns.workers).get_mut(&id)
+        for (id, signal) in store.held_signals().await.unwrap_or_default() {
+            if let Some(worker) = lock(&turns.workers).get_mut(&id)
                 && worker.signal.replace(signal) != Some(signal)
             {
                 worker.wake.notify_one();
@@ -100,7 +102,7 @@ async fn claim(shared: &Arc<Shared>) -> Result<(), StoreError> {
         let room = (shared.config.cognition.max_active_turns.get() as usize)
             .saturating_sub(running.len())
             .min(BATCH);
-        if room == 0 {
+        if room == 0 || shared.retired.is_cancelled() {
             return Ok(());
         }
         let claims = shared.store.claim_conversations(&running, room as u32).await?;

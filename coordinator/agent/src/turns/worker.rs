@@ -6,6 +6,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
+    time::Duration,
 };
 
 use futures_util::future::OptionFuture;
@@ -24,7 +25,7 @@ use super::{
     step::{Ending, Limits, Step, next_step},
 };
 use crate::{
-    Output, Request, Scope, Settings,
+    Output, Request, Scope, Settings, TURN_DUE,
     agent::{Shared, persist},
     error::{decode, encode},
     observe,
@@ -64,14 +65,23 @@ impl Worker {
             return Box::pin(abandon::abandon(&shared, claim)).await;
         }
         let mut worker = Box::pin(Self::load(shared, claim, wake)).await?;
+        // A stop waits for every step, up to letting go, but for calls: those that matter speak for themselves.
+        let mut fragile = Some(worker.shared.line.fragile.token());
         loop {
             if worker.needs_history() {
                 worker.recall().await?;
             }
+            let gives_way = worker.shared.retired.is_cancelled();
             let rest = match next_step(&worker.journal, &worker.inbox.turns, worker.limits) {
+                Some((_, step)) if gives_way && !matches!(step, Step::End(_)) => {
+                    Some(Rest { due_in: Some(Duration::ZERO), ..Rest::default() })
+                }
                 Some((turn, step)) => {
                     let (turn, context) = (turn.clone(), observe::turn::span_of(turn).context());
-                    longarm_telemetry::within(context, Box::pin(worker.take(turn, step))).await?
+                    fragile.take_if(|_| matches!(step, Step::Run { .. }));
+                    let rest = longarm_telemetry::within(context, Box::pin(worker.take(turn, step))).await?;
+                    fragile.get_or_insert_with(|| worker.shared.line.fragile.token());
+                    rest
                 }
                 None => Some(Rest::default()),
             };
@@ -80,6 +90,9 @@ impl Worker {
                 && persist(store, || store.release(worker.lease, worker.inbox.signal, rest)).await?
             {
                 news.changed(worker.lease.conversation);
+                if gives_way {
+                    store.signal(TURN_DUE, "");
+                }
                 return Ok(());
             }
             if rest.is_some() || *worker.outdated.get_mut() {

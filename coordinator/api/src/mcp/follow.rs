@@ -59,7 +59,7 @@ impl Peer {
             biased;
             () = context.ct.cancelled() => Ending::Running("The client went away.".into()),
             ending = self.wait(&mut following, context) => ending,
-            () = self.api.shutdown.cancelled() => Ending::Running("The coordinator is restarting.".into()),
+            () = self.api.shutdown.now.cancelled() => Ending::Running("The coordinator is restarting.".into()),
         };
         let response = match ending {
             Ending::Done(mut output) => {
@@ -108,7 +108,7 @@ impl Peer {
             if let Some(outdated) = dialog.take_if(|open| Some(open.approval) != pending) {
                 outdated.close().await;
             }
-            let late = Instant::now() >= deadline || self.api.shutdown.is_cancelled();
+            let late = Instant::now() >= deadline || self.api.shutdown.now.is_cancelled();
             let doing = match standing {
                 Standing::Done(output) => return Ending::Done(output),
                 Standing::Busy(doing) if late => return Ending::Running(doing),

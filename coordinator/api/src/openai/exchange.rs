@@ -24,6 +24,7 @@ pub(super) struct Exchange {
     watch: Watch,
     /// When to stop waiting for an approval.
     patient_until: Option<Instant>,
+    _awaited: tokio_util::task::task_tracker::TaskTrackerToken,
 }
 
 impl Exchange {
@@ -53,7 +54,8 @@ impl Exchange {
             _ => Manner::Whole,
         };
         let answer = Answer::new(turn, completion.after, asked.written().next().is_some(), manner);
-        Ok(Self { completion, answer, api, user, asked, watch, patient_until: None })
+        let _awaited = api.shutdown.awaited.token();
+        Ok(Self { completion, answer, api, user, asked, watch, patient_until: None, _awaited })
     }
 
     /// Reads the next thing that happens. An end is stored before it is returned, so the next request finds it.
@@ -62,7 +64,7 @@ impl Exchange {
         self.patient_until = (!self.answer.approvals.is_empty()).then(|| self.patient_until.unwrap_or(usual));
         let seen = tokio::select! {
             biased;
-            () = self.api.shutdown.cancelled() => return Err(AgentError::Stopping.into()),
+            () = self.api.shutdown.now.cancelled() => return Err(AgentError::Stopping.into()),
             seen = self.watch.next() => Some(seen?),
             () = sleep_until(self.patient_until.unwrap_or(usual)), if self.patient_until.is_some() => None,
         };

@@ -75,7 +75,7 @@ async fn call(
     }
     let request =
         Request { name, arguments, shell: shell.map(Into::into), user: user.name, ..Request::default() };
-    let id = key.id();
+    let (id, _awaited) = (key.id(), api.shutdown.awaited.token());
     let call = DirectCall { id, repeatable: key.0.is_some(), conversation, request };
     Ok(reply(id, api.agent.call_within(call, wait.given()?).await?))
 }

@@ -98,8 +98,7 @@ async fn unlink(
     let account =
         found.ok_or_else(|| ApiError::missing("linked account", format!("{id:?} on {platform:?}")))?;
     if account.in_config {
-        let why =
-            format!("that account is in `channels.{platform}.owners`\n  Take it out there, and restart.");
+        let why = format!("that account is in `channels.{platform}.owners`\n  Take it out there.");
         return Err(ApiError::new(StatusCode::CONFLICT, why));
     }
     api.store.unlink_account(&platform, &id).await?;

@@ -45,7 +45,7 @@ async fn stream(
     });
     // Some clients and proxies show nothing, not even the headers, until a first byte of the body.
     let opening = stream::iter([Ok(sse::Event::default().comment(""))]);
-    let events = opening.chain(events).take_until(api.shutdown.clone().cancelled_owned());
+    let events = opening.chain(events).take_until(api.shutdown.now.clone().cancelled_owned());
     Ok((
         [("x-accel-buffering", "no")],
         Sse::new(events).keep_alive(KeepAlive::new().interval(Duration::from_secs(10))),

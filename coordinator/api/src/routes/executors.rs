@@ -92,7 +92,7 @@ async fn drain(
     Query(wait): Query<Wait>,
 ) -> Reply<DrainStatus> {
     let draining = api.router.drain(&name, wait.given()?.unwrap_or_default());
-    Ok(Json(api.shutdown.run_until_cancelled(draining).await.ok_or(FleetError::Stopping)??))
+    Ok(Json(api.shutdown.now.run_until_cancelled(draining).await.ok_or(FleetError::Stopping)??))
 }
 
 async fn undrain(State(api): State<Api>, Path(name): Path<String>) -> Result<StatusCode, ApiError> {

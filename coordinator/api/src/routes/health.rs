@@ -25,7 +25,7 @@ async fn live() -> Json<Health> {
 }
 
 async fn ready(State(api): State<Api>) -> Reply<Health> {
-    let why = match (api.shutdown.is_cancelled(), api.store.is_healthy()) {
+    let why = match (api.shutdown.announced.is_cancelled(), api.store.is_healthy()) {
         (true, _) => "this coordinator is stopping",
         (_, false) => "the database cannot be reached",
         _ => return Ok(live().await),
@@ -49,6 +49,7 @@ async fn status(State(api): State<Api>, Caller(user): Caller) -> Json<Status> {
         } else {
             Vec::new()
         },
+        config: user.is_owner().then(|| api.reloads.state()),
         active_turns: api.agent.active_turns(),
         queued_commands: api.router.queued(),
         model: api.models.get(None).await.ok().map(|model| model.to_string()),

@@ -4,6 +4,7 @@ mod approvals;
 mod automations;
 mod calls;
 mod channels;
+mod config;
 mod console;
 pub(crate) mod conversations;
 mod custom;
@@ -41,6 +42,7 @@ pub(crate) fn all() -> Routes {
         .merge(automations::routes())
         .merge(calls::routes())
         .merge(channels::routes())
+        .merge(config::routes())
         .merge(console::routes())
         .merge(conversations::routes())
         .merge(custom::routes())

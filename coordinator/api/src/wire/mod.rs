@@ -78,6 +78,21 @@ pub struct Status {
     /// The chat platforms that are switched on.
     #[serde(default)]
     pub channels: Vec<Channel>,
+    /// Only an owner is told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config: Option<ConfigState>,
+}
+
+/// How a replica's settings stand to its `longarm.yaml`. `POST /v1/config/reload` gives it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ConfigState {
+    /// When the settings that are in force were read.
+    #[schemars(with = "longarm_store::schema::Time")]
+    pub loaded_at: jiff::Timestamp,
+    /// Why the file was refused at the last try, if it was.
+    pub error: Option<String>,
+    /// The keys whose new values take effect only at a restart.
+    pub needs_restart: Vec<String>,
 }
 
 /// `GET /v1/secrets`.

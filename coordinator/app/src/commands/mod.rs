@@ -16,6 +16,7 @@ pub mod mcp;
 pub mod mcp_servers;
 pub mod memory;
 pub mod open;
+pub mod reload;
 pub mod schedule;
 pub mod secrets;
 pub mod skills;

@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use longarm_agent::AgentError;
+use longarm_fleet::{FleetError, RouteError};
 use longarm_store::{DatabaseSettings, DatabaseUrl, Store, StoreError, embedded::Embedded};
 use tokio::time::{Instant, sleep};
 
@@ -63,4 +65,15 @@ pub fn explain(url: &DatabaseUrl, error: StoreError) -> anyhow::Error {
         }
         other => other.into(),
     }
+}
+
+/// Whether the database was away, so that the same thing may work later.
+pub fn is_outage(error: &anyhow::Error) -> bool {
+    let cause = match (error.downcast_ref(), error.downcast_ref(), error.downcast_ref()) {
+        (Some(FleetError::Store(cause)), ..)
+        | (_, Some(RouteError::Store(cause) | RouteError::Fleet(FleetError::Store(cause))), _)
+        | (.., Some(AgentError::Store(cause))) => Some(cause),
+        _ => error.downcast_ref(),
+    };
+    cause.is_some_and(StoreError::is_unavailable)
 }

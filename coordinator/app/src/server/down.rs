@@ -10,9 +10,10 @@ use super::{
     home::{Home, State},
     service,
 };
-use crate::terminal;
+use crate::{config::Config, terminal};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+/// On top of what `shutdown` allows.
+const PATIENCE: Duration = Duration::from_secs(40);
 
 pub async fn run() -> Result<ExitCode> {
     let home = Home::locate()?;
@@ -32,7 +33,8 @@ async fn stop(home: &Home) -> Result<bool> {
 
 /// Ends whichever server has the home folder, and its database. Returns whether there was either.
 pub(super) async fn stop_server(home: &Home) -> Result<bool> {
-    let (deadline, mut asked) = (Instant::now() + PATIENCE, None);
+    let patience = PATIENCE + Config::load(home.path()).unwrap_or_default().shutdown.longest();
+    let (deadline, mut asked) = (Instant::now() + patience, None);
     let _claim = loop {
         if let Some(claim) = home.claim(Duration::from_millis(50)).await? {
             break claim;
@@ -51,7 +53,7 @@ pub(super) async fn stop_server(home: &Home) -> Result<bool> {
         if Instant::now() > deadline {
             bail!(
                 "the server has not stopped after {} s\n  `kill -9 {}` loses nothing. Then run `longarm down` again.",
-                PATIENCE.as_secs(),
+                patience.as_secs(),
                 asked.map_or("PID".into(), |pid| pid.to_string())
             );
         }

@@ -5,9 +5,10 @@ use longarm_config::Secret;
 use reqwest::Url;
 
 use super::{
-    home::{Home, Record, variable},
+    home::{Home, Record, State, variable},
     launch,
     serve::Started,
+    status,
 };
 use crate::terminal;
 
@@ -31,9 +32,25 @@ pub async fn endpoint() -> Result<Endpoint> {
             "Started longarm in the background at {}. `longarm down` stops it.",
             record.url
         ));
-    } else if let Some(reason) = launch::outdated(&home, &record) {
+    } else if let Some(reason) = launch::outdated(&record) {
         terminal::note(format!("note: {reason}. Run `longarm down`, and the next command starts it afresh."));
     }
+    status::config_notices(&record.config).for_each(|notice| terminal::note(format!("note: {notice}")));
+    Endpoint::of_home(&home, &record)
+}
+
+/// As [`endpoint`], but it starts nothing.
+pub fn running() -> Result<Endpoint> {
+    if let Some(named) = Endpoint::named()? {
+        return Ok(named);
+    }
+    let home = Home::locate()?;
+    let State::Ready(record) = home.state()? else {
+        bail!(
+            "longarm is not running in {}\n  `longarm up` starts it, with the settings as they are now.",
+            home.path().display()
+        );
+    };
     Endpoint::of_home(&home, &record)
 }
 

@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, ensure};
+use longarm_api::wire::ConfigState;
 use longarm_config::{Secret, Source};
 use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
@@ -26,7 +27,7 @@ pub const POLL: Duration = Duration::from_millis(10);
 pub struct Home(PathBuf);
 
 /// What a ready server says about itself.
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Record {
     pub url: String,
     /// The address that executors dial.
@@ -34,8 +35,11 @@ pub struct Record {
     pub database: String,
     pub embedded: bool,
     pub version: String,
-    /// When the `longarm.yaml` that it read was last changed.
+    /// When the `longarm.yaml` that it last read had been changed.
     pub config_changed: Option<SystemTime>,
+    /// What came of reading that again.
+    #[serde(default)]
+    pub config: ConfigState,
 }
 
 /// The process that holds the lock.
@@ -193,6 +197,7 @@ pub struct Claim {
 
 impl Claim {
     pub fn announce(&self, record: &Record) -> Result<()> {
+        ensure!(!self.is_void(), "the home folder {} was deleted", self.home.0.display());
         longarm_config::write_private(&self.home.0.join(RECORD), &serde_json::to_vec(record)?)
             .map_err(|error| self.home.unusable(&error))
     }

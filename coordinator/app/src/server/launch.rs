@@ -20,21 +20,33 @@ use crate::{config::Config, terminal};
 const PATIENCE: Duration = Duration::from_secs(600);
 /// A wait longer than this is explained.
 const QUIET: Duration = Duration::from_secs(5);
+const CATCH_UP: Duration = Duration::from_secs(10);
 
 /// Why the running server is not the one that would start now.
-pub(super) fn outdated(home: &Home, record: &Record) -> Option<String> {
-    if record.version != env!("CARGO_PKG_VERSION") {
-        return Some(format!("the running server is another version, {}", record.version));
+pub(super) fn outdated(record: &Record) -> Option<String> {
+    let is_other = record.version != env!("CARGO_PKG_VERSION");
+    is_other.then(|| format!("the running server is another version, {}", record.version))
+}
+
+/// Gives the server a moment to read a `longarm.yaml` that has only just changed, so that the command which
+/// follows an edit runs under it.
+pub(super) async fn caught_up(home: &Home, mut record: Record) -> Record {
+    let deadline = Instant::now() + CATCH_UP;
+    while record.config_changed != home.config_changed()
+        && outdated(&record).is_none()
+        && Instant::now() < deadline
+    {
+        sleep(POLL).await;
+        let Ok(State::Ready(newer)) = home.state() else { break };
+        record = newer;
     }
-    (record.config_changed != home.config_changed()).then(|| {
-        "longarm.yaml has changed since the server started, and only MCP servers follow it".to_owned()
-    })
+    record
 }
 
 /// Waits for a ready server, and returns whether this call had to start it.
 pub(super) async fn ready(home: &Home, how: Started) -> Result<(Record, bool)> {
     if let State::Ready(record) = home.state()? {
-        return Ok((record, false));
+        return Ok((caught_up(home, record).await, false));
     }
     // Of clients that arrive together, one starts the server and the rest then find it.
     let mut wait = Wait::new(home);

@@ -10,21 +10,12 @@ use longarm_store::{Store, Vault};
 
 use crate::config::Config;
 
-pub fn start(home: &Path, config: &Config, fleet: &Fleet, store: &Store, vault: &Vault) -> Servers {
-    let folder = home.to_owned();
-    let reread =
-        move || Config::load(&folder).map(|config| written(&config)).map_err(|error| format!("{error:#}"));
-    Servers::start(Parts {
-        store: store.clone(),
-        vault: vault.clone(),
-        launcher: Box::new(HereOrThere(fleet.clone())),
-        home: home.to_owned(),
-        written: written(config),
-        reread: Box::new(reread),
-    })
+pub fn start(home: &Path, fleet: &Fleet, store: &Store, vault: &Vault) -> Servers {
+    let launcher = Box::new(HereOrThere(fleet.clone()));
+    Servers::start(Parts { store: store.clone(), vault: vault.clone(), launcher, home: home.to_owned() })
 }
 
-fn written(config: &Config) -> Written {
+pub fn written(config: &Config) -> Written {
     let (limits, servers) = (config.mcp.clone(), config.mcp_servers.clone());
     Written { limits, servers, pasted: config.pasted_mcp_servers.clone() }
 }

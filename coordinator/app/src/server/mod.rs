@@ -1,9 +1,11 @@
 //! The coordinator as a process: running it, starting and stopping it in the background, and checking on it.
 
+mod crew;
 mod database;
 pub mod doctor;
 pub mod down;
 mod endpoint;
+mod generation;
 mod home;
 mod hosting;
 pub mod init;
@@ -12,14 +14,17 @@ mod listen;
 mod local;
 mod logs;
 mod mcp_servers;
+mod reload;
 pub mod serve;
 pub mod service;
 mod services;
+mod shutdown;
 pub mod status;
 pub mod up;
 mod voice;
 
-pub use endpoint::{Endpoint, endpoint};
+pub use endpoint::{Endpoint, endpoint, running};
+pub use shutdown::ShutdownConfig;
 
 /// Where `chat` keeps what was typed, if the home folder can be had.
 pub fn history_file() -> Option<std::path::PathBuf> {

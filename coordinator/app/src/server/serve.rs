@@ -3,9 +3,8 @@
 use std::{os::unix::process::CommandExt, process::ExitCode, time::Duration};
 
 use anyhow::{Result, anyhow, bail};
-use longarm_agent::AgentError;
-use longarm_fleet::{FleetError, RouteError};
-use longarm_store::StoreError;
+use longarm_api::wire::ConfigState;
+use longarm_config::{Follower, Source};
 use tokio::{
     signal::unix::{SignalKind, signal},
     time::{sleep, timeout},
@@ -13,9 +12,10 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    database::Database,
+    database::{Database, is_outage},
     home::{Claim, Home, Record, State},
     hosting, listen, logs,
+    reload::Reloader,
     services::{Inputs, Services},
 };
 
@@ -79,12 +79,15 @@ pub async fn run(Args { started }: Args) -> Result<ExitCode> {
 
 async fn serve(started: Started, stop: &CancellationToken, restart: &CancellationToken) -> Result<()> {
     let home = Home::locate()?;
-    let config_changed = home.config_changed();
-    let config = hosting::load(home.path(), started == Started::Directly)?;
+    let mut follower = Follower::new(&Source::coordinator(home.path()));
+    follower.catch_hangups()?;
+    let (config_changed, folder) = (follower.modified(), home.path().to_owned());
+    let load = move || hosting::load(&folder, started == Started::Directly);
+    let (config, (reloader, reloads)) = (load()?, Reloader::new(follower));
     // A replica that keeps nothing in the home folder can share it with others, or have it read-only.
     let needs_home =
         config.database_url.is_none() || config.local_executor().is_some() || started != Started::Directly;
-    let claim = claim(&home, needs_home).await?;
+    let claim = claim(&home, needs_home, config.shutdown.longest()).await?;
     let inputs = Inputs::gather(&home, &config, claim.is_some(), started == Started::OnDemand).await?;
 
     if config.database_url.is_none() {
@@ -95,7 +98,7 @@ async fn serve(started: Started, stop: &CancellationToken, restart: &Cancellatio
     let served = async {
         let start = async {
             let store = database.connect(&config.database).await?;
-            match Services::start(&home, &config, inputs, store, restart).await {
+            match Services::start(&home, &config, inputs, store, restart, reloads).await {
                 // A new process image is the one sure way to be rid of half-started parts.
                 Err(error) if is_outage(&error) => {
                     tracing::warn!("starting again: {error:#}");
@@ -115,18 +118,29 @@ async fn serve(started: Started, stop: &CancellationToken, restart: &Cancellatio
             embedded: config.database_url.is_none(),
             version: env!("CARGO_PKG_VERSION").into(),
             config_changed,
+            config: ConfigState::default(),
         };
         claim.iter().try_for_each(|claim| claim.announce(&record))?;
-        let Record { version, url, executors, .. } = record;
+        let Record { version, url, executors, .. } = &record;
         tracing::info!("longarm {version} is ready at {url}, and takes executors at {executors}");
+        let publish = |follower: &Follower, state: &ConfigState| {
+            let record =
+                Record { config_changed: follower.modified(), config: state.clone(), ..record.clone() };
+            if let Some(Err(error)) = claim.as_ref().map(|claim| claim.announce(&record)) {
+                tracing::warn!("{error:#}");
+            }
+        };
         let outcome = tokio::select! {
             () = stop.cancelled() => Ok(()),
             () = restart.cancelled() => Ok(()),
-            error = services.failed() => Err(error),
+            outcome = reloader.run(&mut services, load, publish) => outcome,
             error = keep_house(&home, claim.as_ref().filter(|_| needs_home)) => Err(error),
         };
         tracing::info!("stopping");
         claim.iter().for_each(Claim::withdraw);
+        if outcome.is_ok() {
+            services.drain().await;
+        }
         if timeout(STOP_LIMIT, services.stop()).await.is_err() {
             tracing::warn!("gave up on handing work over after {} s", STOP_LIMIT.as_secs());
         }
@@ -137,21 +151,10 @@ async fn serve(started: Started, stop: &CancellationToken, restart: &Cancellatio
     served.and(stopped)
 }
 
-/// Whether the database went away under a start.
-fn is_outage(error: &anyhow::Error) -> bool {
-    let cause = match (error.downcast_ref(), error.downcast_ref(), error.downcast_ref()) {
-        (Some(FleetError::Store(cause)), ..)
-        | (_, Some(RouteError::Store(cause) | RouteError::Fleet(FleetError::Store(cause))), _)
-        | (.., Some(AgentError::Store(cause))) => Some(cause),
-        _ => error.downcast_ref(),
-    };
-    matches!(cause, Some(StoreError::Unavailable { .. }))
-}
-
-async fn claim(home: &Home, needed: bool) -> Result<Option<Claim>> {
+async fn claim(home: &Home, needed: bool, drain: Duration) -> Result<Option<Claim>> {
     // A predecessor that is stopping is worth the wait.
-    let patience = if needed && matches!(home.state(), Ok(State::Busy)) { 20 } else { 1 };
-    match home.claim(Duration::from_secs(patience)).await {
+    let is_busy = needed && matches!(home.state(), Ok(State::Busy));
+    match home.claim(if is_busy { drain + STOP_LIMIT * 2 } else { Duration::from_secs(1) }).await {
         Ok(None) | Err(_) if !needed => Ok(None),
         Ok(None) => bail!(
             "longarm is already running in {}{}\n  \

@@ -1,22 +1,27 @@
-//! Wires the coordinator's parts together, and takes them apart in the reverse order.
+//! Starts the coordinator's lasting parts, puts each generation of the others in charge, and stops them all.
 
-use std::{net::SocketAddr, path::Path, sync::Arc};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use anyhow::{Context, Result, anyhow};
-use longarm_agent::Agent;
-use longarm_api::{Api, Parts};
-use longarm_channels::{Channels, PostOffice};
+use anyhow::{Result, anyhow};
+use longarm_api::{Api, Reloads, Shutdown, Site};
 use longarm_config::Secret;
 use longarm_fleet::{Fleet, Listen, Router};
-use longarm_models::Models;
-use longarm_services::speech::Speech;
 use longarm_store::{Membership, SecretKey, Store};
-use longarm_tools::{CustomTools, Executors, Memories, ScheduleParts, Schedules, Secrets, Voices};
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, sync::watch};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use super::{home::Home, listen, local::Local, voice::ChatVoice};
+use super::{
+    crew::Crew,
+    generation::{Base, Draft, check_early},
+    home::Home,
+    listen,
+    local::Local,
+    mcp_servers, shutdown,
+};
 use crate::config::Config;
+
+/// How long a chat message that is half sent holds up a stop.
+const HUSH_AT_STOP: Duration = Duration::from_secs(2);
 
 /// Everything that can be found wrong without a database, which is slower to start.
 pub struct Inputs {
@@ -24,16 +29,14 @@ pub struct Inputs {
     executors: TcpListener,
     token: Secret,
     key: SecretKey,
-    models: Models,
-    /// The coordinator's own credentials, which are masked wherever a tool's output shows them.
+    /// The credentials that no reload changes.
     masked: Vec<String>,
     seat: String,
 }
 
 impl Inputs {
     pub async fn gather(home: &Home, config: &Config, owns_home: bool, any_port: bool) -> Result<Self> {
-        let models = models(config)?;
-        config.channels.bots()?;
+        check_early(config)?;
         let elsewhere = any_port.then_some(home);
         let http = listen::HTTP.open(config.listen.http.as_deref(), elsewhere).await?;
         let executors = listen::EXECUTORS.open(config.listen.executors.as_deref(), elsewhere).await?;
@@ -48,32 +51,10 @@ impl Inputs {
         }
         let seat = seat(home, config, owns_home, http.local_addr()?);
         let own = [&token, &key].into_iter().chain(&config.database_url).chain(&config.database.listen_url);
-        let masked = own
-            .chain(config.fleet.pool_secrets.values())
-            .map(|secret| secret.expose().to_owned())
-            .chain(models.secrets())
-            .chain(config.channels.secrets())
-            .chain(config.metrics_token.iter().map(|token| token.expose().to_owned()))
-            .chain(longarm_telemetry::secrets())
-            .collect();
-        Ok(Self { http, executors, token, key: key.expose().parse()?, models, masked, seat })
+        let masked =
+            own.map(|secret| secret.expose().to_owned()).chain(longarm_telemetry::secrets()).collect();
+        Ok(Self { http, executors, token, key: key.expose().parse()?, masked, seat })
     }
-}
-
-fn models(config: &Config) -> Result<Models> {
-    let models = Models::new(&config.models)?;
-    config.cognition.check(&models).context("a `fallback` under `cognition` is wrong")?;
-    if let Some(name) = config.memory.episodes.model.as_ref().filter(|name| !models.names().contains(name)) {
-        return Err(anyhow!("`memory.episodes.model` is {name:?}, which is not under `models`"));
-    }
-    Ok(models)
-}
-
-/// Reads the configuration as a new start would.
-fn check_config(home: &Path) -> Result<()> {
-    let config = Config::load(home)?;
-    config.channels.bots()?;
-    models(&config).map(drop)
 }
 
 /// Names a place that only one live process can have: a locked home folder, or else a port.
@@ -86,17 +67,20 @@ fn seat(home: &Home, config: &Config, owns_home: bool, http: SocketAddr) -> Stri
 pub struct Services {
     pub http: SocketAddr,
     pub executors: SocketAddr,
+    base: Base,
     membership: Membership,
-    fleet: Fleet,
-    local: Option<Local>,
-    agent: Agent,
-    mcp_servers: longarm_mcp::Servers,
-    stop_api: CancellationToken,
-    api: AbortOnDropHandle<()>,
-    memory: AbortOnDropHandle<()>,
-    relay: AbortOnDropHandle<()>,
-    scheduler: AbortOnDropHandle<()>,
-    bots: AbortOnDropHandle<()>,
+    local: Local,
+    crew: Crew,
+    current: Generation,
+    site: watch::Sender<Site>,
+    server: AbortOnDropHandle<()>,
+}
+
+/// The one in charge. Those before it last for as long as the requests and calls that began under them.
+struct Generation {
+    config: Config,
+    masked: Vec<String>,
+    api: Api,
 }
 
 impl Services {
@@ -107,175 +91,119 @@ impl Services {
         inputs: Inputs,
         store: Store,
         restart: &CancellationToken,
+        reloads: Reloads,
     ) -> Result<Self> {
-        let Inputs { http, executors, token, key, models, masked, seat } = inputs;
-        let (outside, service_keys) = config.tools.outside();
-        let masked = [masked, service_keys].concat();
-        let address = http.local_addr()?;
+        let Inputs { http: listener, executors, token, key, masked, seat } = inputs;
+        let (home, http) = (home.path().to_owned(), listener.local_addr()?);
         let vault = store.open_vault(&key).await?;
         let membership = store.join(&seat).await?;
-        let listen = Listen { executors, http: Some(address) };
+        let listen = Listen { executors, http: Some(http) };
         let fleet = Fleet::start(config.fleet.clone(), listen, store.clone(), &vault).await?;
-        let router = Router::start(
-            fleet.clone(),
-            store.clone(),
-            config.default_executor.clone(),
-            config.pools.clone(),
-        )
-        .await?;
-
-        let executors = Executors::new(router.clone(), store.clone(), &config.calls);
-        let voices = Voices::new(Speech::new(config.tools.voice.own.clone()), store.clone());
-        let secrets = Secrets::new(store.clone(), vault.clone(), [masked, voices.speech.secrets()].concat());
-        let folder = home.path().to_owned();
-        let obstacle = Arc::new(move || check_config(&folder).err().map(|error| format!("{error:#}")));
-        let restart = longarm_tools::Restart { obstacle, requested: restart.clone() };
-        let (own, enabled) = (config.tools.skills.own.clone(), config.tools.skills.enabled != Some(false));
-        let skills = longarm_tools::Skills::new(home.path().into(), own, enabled, &executors, &secrets);
-        let mut registry = longarm_tools::catalogue(&executors, &secrets, &restart, &skills);
-        let custom_tools = CustomTools::register(
-            &mut registry,
-            &config.custom_tools,
-            &executors,
-            &secrets,
-            &skills,
-            vault.clone(),
-        )?;
-        let office =
-            PostOffice::new(&config.channels, store.clone(), Some(Arc::new(ChatVoice(voices.clone()))))?;
-        office.register(&mut registry);
-        let reader = longarm_executor::reader_behind(&["executor"]);
-        longarm_tools::register_outside(&mut registry, outside, reader, &executors, &secrets);
-        let schedules = Schedules::new(ScheduleParts {
-            courier: Box::new(office.clone()),
-            executors: executors.clone(),
-            secrets: secrets.clone(),
-            config: config.schedules.clone(),
-            heartbeat: config.heartbeat.clone(),
-            wake: config.wake.clone(),
-            zone: config.timezone()?,
+        let router = Router::start(fleet.clone(), store.clone()).await?;
+        let mcp_servers = mcp_servers::start(&home, &fleet, &store, &vault);
+        let (mut local, folder) = (Local::new(home.clone(), fleet.clone()), home.clone());
+        let obstacle = Arc::new(move || {
+            Config::load(&folder)
+                .and_then(|config| check_early(&config))
+                .err()
+                .map(|error| format!("{error:#}"))
         });
-        schedules.register(&mut registry);
-        let mcp_servers = super::mcp_servers::start(home.path(), config, &fleet, &store, &vault);
-        let mcp_tools = longarm_tools::McpTools::new(mcp_servers.clone(), executors.clone(), secrets.clone());
-        registry.add_source(Arc::new(mcp_tools.clone()));
-        voices.register(&mut registry);
-        let memories = Memories::new(
-            config.memory.clone(),
-            &config.agent()?,
-            home.path(),
-            store.clone(),
-            secrets.clone(),
-            models.clone(),
-        );
-        memories.register(&mut registry, &config.tools.for_registry());
-        registry.configure(&config.tools.for_registry())?;
-        let local = match config.local_executor() {
-            Some(settings) => Some(Local::start(home, settings, &fleet).await?),
-            None => None,
-        };
-        let agent = Agent::start(config.agent()?, store.clone(), models.clone(), registry);
-        custom_tools.check(&agent).await?;
-        agent.check_definitions().await?;
-        agent.check_rules().await?;
-        if !config.mcp_endpoint.tools.is_empty() {
-            agent.check_grant("mcp_endpoint.tools", &config.mcp_endpoint.tools).await?;
-        }
-        let memory = AbortOnDropHandle::new(tokio::spawn(memories.clone().run(agent.clone())));
-        let channels = Channels::new(longarm_channels::Parts {
-            office,
-            agent: agent.clone(),
-            executors: executors.clone(),
-            vault: vault.clone(),
-            http: address,
-        })
-        .await?;
-        let bots = AbortOnDropHandle::new(tokio::spawn(channels.clone().run()));
-        let scheduler = AbortOnDropHandle::new(tokio::spawn(schedules.start(agent.clone()).await?));
-        let relay = tokio::spawn(longarm_tools::relay_fleet_events(
-            executors.clone(),
-            agent.clone(),
-            secrets.clone(),
-        ));
+        let (restart, shutdown) =
+            (longarm_tools::Restart { obstacle, requested: restart.clone() }, Shutdown::default());
+        let base =
+            Base { home, http, token, store, vault, fleet, router, mcp_servers, restart, reloads, shutdown };
 
-        let stop_api = CancellationToken::new();
-        let api = Api::new(Parts {
-            agent: agent.clone(),
-            custom_tools,
-            executors,
-            fleet: fleet.clone(),
-            mcp_tools,
-            memories,
-            router,
-            schedules,
-            skills,
-            channels,
-            store,
-            vault,
-            models,
-            secrets,
-            mcp_endpoint: config.mcp_endpoint.clone(),
-            origins: longarm_api::Origins::new(
-                address,
-                config.listen.allowed_hosts.clone(),
-                config.listen.allowed_origins.clone(),
-            ),
-            token,
-            metrics_token: config.metrics_token.clone(),
-            shutdown: stop_api.clone(),
-        });
-        let api = AbortOnDropHandle::new(tokio::spawn(longarm_api::serve(http, api)));
-        let relay = AbortOnDropHandle::new(relay);
+        let draft = Draft::new(&base, config, &masked, None).await?;
+        local.follow(config.local_executor()).await?;
+        let (api, scheduler) = draft.record(&base, config).await?;
+        let (current, mut crew) =
+            (Generation::take_charge(&base, config.clone(), draft, api), Crew::default());
+        crew.change_to(&current.api, scheduler).await;
+        let (site, sites) = watch::channel(Site::new(&current.api));
+        let server =
+            AbortOnDropHandle::new(tokio::spawn(longarm_api::serve(listener, sites, base.shutdown.clone())));
         Ok(Self {
-            http: address,
-            executors: fleet.address(),
+            http,
+            executors: base.fleet.address(),
+            base,
             membership,
-            fleet,
             local,
-            agent,
-            mcp_servers,
-            stop_api,
-            api,
-            memory,
-            relay,
-            scheduler,
-            bots,
+            crew,
+            current,
+            site,
+            server,
         })
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.current.config
+    }
+
+    /// If it fails, the settings before stay in force.
+    pub async fn reload(&mut self, config: Config) -> Result<()> {
+        let Self { base, current, local, .. } = self;
+        let draft = Draft::new(base, &config, &current.masked, Some(&current.api.agent)).await?;
+        let recorded = async {
+            // The last that can find fault with the settings, since it takes them if it finds none.
+            local.follow(config.local_executor()).await?;
+            draft.record(base, &config).await
+        };
+        let (api, scheduler) = match recorded.await {
+            Ok(recorded) => recorded,
+            Err(error) => {
+                if let Err(error) = local.follow(current.config.local_executor()).await {
+                    tracing::warn!("the local executor has not gone back to its settings: {error:#}");
+                }
+                return Err(error);
+            }
+        };
+        *current = Generation::take_charge(base, config, draft, api);
+        self.site.send_replace(Site::new(&self.current.api));
+        self.crew.change_to(&self.current.api, scheduler).await;
+        Ok(())
     }
 
     /// Returns when a part that the rest cannot do without has ended.
     pub async fn failed(&mut self) -> anyhow::Error {
-        let (part, ending) = tokio::select! {
-            ending = &mut self.api => ("HTTP server", ending),
-            ending = &mut self.memory => ("upkeep of memory", ending),
-            ending = &mut self.relay => ("relay of executors' events", ending),
-            ending = &mut self.scheduler => ("scheduler", ending),
-            ending = &mut self.bots => ("keeper of the chat bots", ending),
+        let (part, panic) = tokio::select! {
+            ending = &mut self.server => ("HTTP server", ending.err()),
+            failed = self.crew.failed() => failed,
         };
         anyhow!(
             "the {part} ended unexpectedly{}",
-            ending.err().map(|error| format!(": {error}")).unwrap_or_default()
+            panic.map(|error| format!(": {error}")).unwrap_or_default()
         )
+    }
+
+    pub async fn drain(&self) {
+        shutdown::drain(&self.current.config.shutdown, &self.current.api, &self.crew).await;
     }
 
     /// Turns go first, while their executors are still linked. Slow HTTP clients hold up nothing else.
     pub async fn stop(self) {
-        self.stop_api.cancel();
-        self.memory.abort();
-        self.scheduler.abort();
-        self.bots.abort();
-        self.agent.stop().await;
-        self.mcp_servers.stop().await;
-        self.relay.abort();
-        if let Some(local) = self.local {
-            local.stop().await;
-        }
-        self.fleet.stop().await;
+        let Base { shutdown, mcp_servers, fleet, .. } = &self.base;
+        shutdown.announced.cancel();
+        self.crew.stop(HUSH_AT_STOP).await;
+        shutdown.now.cancel();
+        self.current.api.agent.stop().await;
+        mcp_servers.stop().await;
+        self.local.stop().await;
+        fleet.stop().await;
         if let Err(error) = self.membership.retire().await {
             tracing::warn!("{error}");
         }
-        if !self.api.is_finished() {
-            let _ = self.api.await;
+        if !self.server.is_finished() {
+            let _ = self.server.await;
         }
+    }
+}
+
+impl Generation {
+    fn take_charge(base: &Base, config: Config, draft: Draft, api: Api) -> Self {
+        base.fleet.configure(draft.fleet);
+        base.router.configure(config.default_executor.clone(), config.pools.clone());
+        api.mcp_tools.take_charge();
+        api.agent.take_charge();
+        Self { config, masked: draft.masked, api }
     }
 }

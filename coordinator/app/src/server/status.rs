@@ -3,7 +3,7 @@
 use std::{process::ExitCode, time::Duration};
 
 use anyhow::Result;
-use longarm_api::wire::{Executors, Status};
+use longarm_api::wire::{ConfigState, Executors, Status};
 use reqwest::Method;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -11,6 +11,7 @@ use serde_json::json;
 use super::{
     Endpoint,
     home::{Home, Record, State},
+    launch,
 };
 use crate::{client::Client, terminal};
 
@@ -27,12 +28,14 @@ pub(super) enum Target {
 }
 
 impl Target {
-    pub(super) fn find(home: &Home) -> Result<Self> {
+    pub(super) async fn find(home: &Home) -> Result<Self> {
         if let Some(endpoint) = Endpoint::named()? {
             return Ok(Self::Named(endpoint));
         }
         Ok(match home.state()? {
-            State::Ready(record) => Self::Own(Endpoint::of_home(home, &record)?, record),
+            State::Ready(record) => {
+                Self::Own(Endpoint::of_home(home, &record)?, launch::caught_up(home, record).await)
+            }
             State::Busy => Self::Busy,
             State::Stopped => Self::Stopped,
         })
@@ -45,9 +48,21 @@ pub(super) async fn get_once<T: DeserializeOwned>(client: &Client, path: &str) -
     Ok(response.json().await.map_err(|error| client.strange(error))?)
 }
 
+/// Each way in which a server does not do what its `longarm.yaml` says.
+pub(super) fn config_notices(state: &ConfigState) -> impl Iterator<Item = String> {
+    let refused =
+        |error| format!("longarm.yaml has changed and was refused, so the settings before stay: {error}");
+    state.error.iter().map(refused).chain(restart_notice(state))
+}
+
+pub fn restart_notice(state: &ConfigState) -> Option<String> {
+    let keys = Vec::from_iter(state.needs_restart.iter().map(|key| format!("`{key}`"))).join(", ");
+    (!keys.is_empty()).then(|| format!("a restart is needed for the change to {keys}"))
+}
+
 pub async fn run(as_json: bool) -> Result<ExitCode> {
     let home = Home::locate()?;
-    let (endpoint, record) = match Target::find(&home)? {
+    let (endpoint, record) = match Target::find(&home).await? {
         Target::Named(endpoint) => (endpoint, None),
         Target::Own(endpoint, record) => (endpoint, Some(record)),
         Target::Busy => return absent(&home, "starting or stopping", as_json),
@@ -85,6 +100,9 @@ pub async fn run(as_json: bool) -> Result<ExitCode> {
             line("database", &record.database)?;
         }
         line("model", status.model.as_deref().unwrap_or("none"))?;
+        for notice in status.config.iter().flat_map(config_notices) {
+            line("config", &notice.replace('\n', &format!("\n{:11}", "")))?;
+        }
         if status.ready {
             line("executors", &format!("{online} of {} online", executors.len()))?;
             line("replicas", &status.replicas.to_string())?;

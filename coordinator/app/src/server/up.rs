@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::{home::Home, launch, serve::Started, service};
+use super::{home::Home, launch, serve::Started, service, status};
 use crate::terminal;
 
 pub async fn run() -> Result<ExitCode> {
@@ -15,8 +15,9 @@ pub async fn run() -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     terminal::note(format!("longarm was already running at {}.", record.url));
-    if let Some(reason) = launch::outdated(&home, &record) {
+    if let Some(reason) = launch::outdated(&record) {
         terminal::note(format!("note: {reason}. Restart it with `longarm down && longarm up`."));
     }
+    status::config_notices(&record.config).for_each(|notice| terminal::note(format!("note: {notice}")));
     Ok(ExitCode::SUCCESS)
 }

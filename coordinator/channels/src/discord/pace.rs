@@ -70,11 +70,11 @@ pub fn after_close(code: Option<u16>) -> AfterClose {
         Some(4004) => AfterClose::Stop(BAD_TOKEN),
         Some(4014) => AfterClose::Stop(
             "Discord does not allow the bot the Message Content intent (4014)\n  Switch it on in the developer \
-             portal, or set `channels.discord.message_content: false`. Then restart.",
+             portal, or set `channels.discord.message_content: false`. Then run `longarm reload`.",
         ),
         Some(4010 | 4011) => AfterClose::Stop(
             "Discord wants the bot split into shards, which longarm does not do\n  Take it out of some servers, \
-             and restart.",
+             and run `longarm reload`.",
         ),
         Some(4012 | 4013) => AfterClose::Stop(
             "Discord no longer takes this version of its API, or its intents\n  Upgrade longarm.",

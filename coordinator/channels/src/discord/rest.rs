@@ -28,7 +28,8 @@ const MAX_QUEUED: Duration = Duration::from_secs(6);
 const LONGEST_PAUSE: f64 = 24.0 * 3600.0;
 const MAX_REASON_CHARS: usize = 200;
 
-pub const BAD_TOKEN: &str = "Discord refuses the bot's token\n  Reset it in the developer portal, set `channels.discord.token`, and restart.";
+pub const BAD_TOKEN: &str =
+    "Discord refuses the bot's token\n  Reset it in the developer portal, and set `channels.discord.token`.";
 
 /// The error codes that change what happens next.
 pub mod code {

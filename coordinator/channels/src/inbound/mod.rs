@@ -78,6 +78,7 @@ pub(crate) async fn drain(held: &Held, lane: &str) -> Result<(), AgentError> {
                 continue;
             }
         }
+        let _busy = held.channels.busy().await;
         let arrival = Arrival::new(held, first.id, &update);
         match arrival.traced().await {
             Ok(()) => {}

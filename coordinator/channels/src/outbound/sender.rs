@@ -56,7 +56,10 @@ pub(crate) async fn drain(held: &Held, room: &str) -> Result<(), AgentError> {
             store.finish_post(&post, Some(&format!("given up after `channels.keep`: {why}"))).await?;
             continue;
         }
-        let (wait, fault) = match (Sending { held, post: &post, gap }).advance().await {
+        let busy = held.channels.busy().await;
+        let sent = Sending { held, post: &post, gap }.advance().await;
+        drop(busy);
+        let (wait, fault) = match sent {
             Ok(requested) => {
                 failures = 0;
                 sleep(if requested { gap } else { Duration::ZERO }).await;

@@ -117,8 +117,8 @@ fn meaning(error_code: u64, description: String, parameters: &Value) -> Platform
             PlatformError::RateLimited(Duration::from_secs(seconds.min(u16::MAX.into())))
         }
         401 | 404 => PlatformError::Revoked(format!(
-            "Telegram refuses the token ({error_code} {description}). Get a new one from @BotFather, set \
-             `channels.telegram.token`, and restart."
+            "Telegram refuses the token ({error_code} {description}). Get a new one from @BotFather, and set \
+             `channels.telegram.token`."
         )),
         403 => PlatformError::Blocked(description),
         409 => PlatformError::Unavailable(format!(

@@ -18,7 +18,7 @@ const REMEMBERED: Duration = Duration::from_secs(365 * 24 * 3600);
 impl Routing {
     /// Only those that joined by a pool's invite, since they can join again by themselves.
     pub(super) async fn expire_members(&self) -> Result<(), RouteError> {
-        let (view, expiry) = (self.view(), seconds(self.config.member_expiry));
+        let (view, expiry) = (self.view(), seconds(self.config.load().member_expiry));
         for (name, member) in view.roster.iter().filter(|(_, member)| member.pool.is_some()) {
             let unseen = member.last_seen.is_none_or(|seen| seen + expiry <= Timestamp::now());
             let missed =
@@ -34,7 +34,7 @@ impl Routing {
     }
 
     pub(super) async fn expire_workspaces(&self) -> Result<(), RouteError> {
-        let (view, idle) = (self.view(), seconds(self.config.workspace_expiry));
+        let (view, idle) = (self.view(), seconds(self.config.load().workspace_expiry));
         let online: Vec<_> = view.online().map(|(name, _)| name.as_str()).collect();
         for workspace in self.store.idle_workspaces(&online, idle, BATCH * 8).await? {
             let Ok(link) = self.fleet.connect(&workspace.executor, Duration::ZERO).await else { continue };

@@ -26,6 +26,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use arc_swap::{ArcSwap, ArcSwapOption};
 use longarm_store::{CallId, ConversationId, Store};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -84,31 +85,35 @@ pub struct Router {
 struct Routing {
     fleet: Fleet,
     store: Store,
-    config: PoolsConfig,
-    default_executor: Option<String>,
+    config: ArcSwap<PoolsConfig>,
+    default_executor: ArcSwapOption<String>,
     queue: Queue,
     /// Also sent anew when a drain or a workspace changes, which wakes whoever waits for that.
     view: watch::Sender<Arc<View>>,
 }
 
 impl Router {
-    pub async fn start(
-        fleet: Fleet,
-        store: Store,
-        default_executor: Option<String>,
-        config: PoolsConfig,
-    ) -> Result<Self, RouteError> {
-        let (queue, view) = (Queue::new(&config), watch::Sender::default());
+    /// It has the default settings until it is [configured](Self::configure).
+    pub async fn start(fleet: Fleet, store: Store) -> Result<Self, RouteError> {
+        let (config, default_executor, view) = Default::default();
+        let queue = Queue::new(&PoolsConfig::default());
         let routing = Arc::new(Routing { fleet, store, config, default_executor, queue, view });
         let signals = routing.store.signals();
-        let view = routing.refresh().await?;
-        routing.default_executor.as_deref().map(|text| view.target(text)).transpose()?;
+        routing.refresh().await?;
         let mut tasks = JoinSet::new();
         tasks.spawn(routing.clone().follow_roster());
         tasks.spawn(routing.clone().follow_drains(signals));
         tasks.spawn(routing.clone().follow_loads());
         tasks.spawn(routing.clone().keep_up());
         Ok(Self { routing, _tasks: Arc::new(tasks) })
+    }
+
+    /// Calls that are queued keep their places and their deadlines. [`Self::check_grant`] checks the default.
+    pub fn configure(&self, default_executor: Option<String>, config: PoolsConfig) {
+        self.routing.queue.configure(&config);
+        self.routing.config.store(Arc::new(config));
+        self.routing.default_executor.store(default_executor.map(Arc::new));
+        self.routing.view.send_modify(|_| {});
     }
 
     pub fn fleet(&self) -> &Fleet {
@@ -200,7 +205,7 @@ impl Router {
 
     /// How long an executor that a selector chose may be offline before it is given up.
     pub fn failover_after(&self) -> Duration {
-        config::seconds(self.routing.config.failover_after)
+        config::seconds(self.routing.config.load().failover_after)
     }
 
     pub fn is_draining(&self, name: &str) -> bool {
@@ -228,7 +233,7 @@ impl Routing {
         let read = |view: &View| match text.map(str::trim).filter(|text| !text.is_empty()) {
             Some(text) => view.narrow(view.target(text)?, grants),
             None => {
-                let usual = match &self.default_executor {
+                let usual = match &*self.default_executor.load() {
                     Some(text) => view.target(text),
                     None => view.implicit_default(self.fleet.local_name()).map(Target::Name),
                 };

@@ -19,11 +19,10 @@ const STALE_REPORT_PAUSE: Duration = Duration::from_millis(50);
 #[derive(Clone)]
 pub(super) struct Queue {
     state: Arc<Mutex<State>>,
-    limit: usize,
-    timeout: Duration,
 }
 
 struct State {
+    timeout: Duration,
     scheduler: Scheduler,
     waiters: HashMap<Ticket, oneshot::Sender<Verdict>>,
 }
@@ -41,12 +40,17 @@ struct Claim {
 
 impl Queue {
     pub fn new(config: &PoolsConfig) -> Self {
-        let state = State { scheduler: Scheduler::new(config.queue_limit), waiters: HashMap::new() };
-        Self {
-            state: Arc::new(Mutex::new(state)),
-            limit: config.queue_limit,
-            timeout: seconds(config.queue_timeout),
-        }
+        let (scheduler, timeout) = (Scheduler::new(config.queue_limit), seconds(config.queue_timeout));
+        Self { state: Arc::new(Mutex::new(State { timeout, scheduler, waiters: HashMap::new() })) }
+    }
+
+    pub fn configure(&self, config: &PoolsConfig) {
+        let mut state = self.lock();
+        (state.scheduler.limit, state.timeout) = (config.queue_limit, seconds(config.queue_timeout));
+    }
+
+    fn patience(&self) -> Duration {
+        self.lock().timeout
     }
 
     pub fn waiting(&self) -> usize {
@@ -85,14 +89,14 @@ impl Queue {
             Want::AnyOf { selector, .. } => selector.to_string(),
         };
         let (claim, verdict) =
-            self.join(Instant::now() + self.timeout, |scheduler| scheduler.request(flow, want));
+            self.join(Instant::now() + self.patience(), |scheduler| scheduler.request(flow, want));
         self.wait(claim, verdict, &target).await
     }
 
     /// Waits for another chance on an executor that answered `Busy`.
     pub async fn retry(&self, flow: Flow, executor: &str, refused: Permit) -> Result<Permit, RouteError> {
         let deadline =
-            refused.0.as_ref().map_or_else(|| Instant::now() + self.timeout, |claim| claim.deadline);
+            refused.0.as_ref().map_or_else(|| Instant::now() + self.patience(), |claim| claim.deadline);
         if deadline <= Instant::now() {
             return Err(self.timed_out(executor));
         }
@@ -127,14 +131,14 @@ impl Queue {
             Ok(Ok(Verdict::Granted(executor))) => Ok(Some((executor, Permit(Some(claim))))),
             Ok(Ok(Verdict::NoHost) | Err(_)) => Ok(None),
             Ok(Ok(Verdict::QueueFull)) => {
-                Err(RouteError::QueueFull { target: target.to_owned(), limit: self.limit })
+                Err(RouteError::QueueFull { target: target.to_owned(), limit: self.lock().scheduler.limit })
             }
             Err(_) => Err(self.timed_out(target)),
         }
     }
 
     fn timed_out(&self, target: &str) -> RouteError {
-        RouteError::QueueTimeout { target: target.to_owned(), seconds: self.timeout.as_secs() }
+        RouteError::QueueTimeout { target: target.to_owned(), seconds: self.patience().as_secs() }
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

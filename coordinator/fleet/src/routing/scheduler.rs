@@ -70,7 +70,7 @@ struct Line {
 
 #[derive(Default)]
 pub(super) struct Scheduler {
-    limit: usize,
+    pub limit: usize,
     hosts: BTreeMap<String, Host>,
     usage: HashMap<String, Usage>,
     granted: HashMap<Ticket, String>,

@@ -57,7 +57,7 @@ struct Visit<'a> {
 impl Visit<'_> {
     async fn place(mut self) -> Result<Placement, RouteError> {
         let Self { routing, target, .. } = self;
-        let failover_after = seconds(routing.config.failover_after);
+        let failover_after = seconds(routing.config.load().failover_after);
         loop {
             let view = self.changes.view();
             let workspaces = routing.store.workspaces(self.conversation).await?;
@@ -156,7 +156,7 @@ impl Visit<'_> {
     }
 
     async fn await_transit(&mut self) -> Result<(), RouteError> {
-        let limit = self.routing.config.queue_timeout;
+        let limit = self.routing.config.load().queue_timeout;
         let deadline = *self.transit_deadline.get_or_insert_with(|| Instant::now() + seconds(limit));
         self.slot = None;
         if self.changes.wait(deadline).await {

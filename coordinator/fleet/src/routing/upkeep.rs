@@ -20,15 +20,16 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 impl Routing {
     pub(super) async fn keep_up(self: Arc<Self>) {
-        let shortest_expiry = seconds(self.config.workspace_expiry.min(self.config.member_expiry));
-        let pause = (shortest_expiry / 4).clamp(WHILE_DRAINING, LONGEST_PAUSE);
         let mut changes = self.changes();
-        let mut next_sweep = Instant::now() + pause;
+        let mut swept = Instant::now();
         loop {
+            let config = self.config.load_full();
+            let shortest_expiry = seconds(config.workspace_expiry.min(config.member_expiry));
+            let pause = (shortest_expiry / 4).clamp(WHILE_DRAINING, LONGEST_PAUSE);
             let draining = !changes.view().draining.is_empty();
-            let sweep = next_sweep <= Instant::now();
+            let sweep = swept + pause <= Instant::now();
             if sweep {
-                next_sweep = Instant::now() + pause;
+                swept = Instant::now();
             }
             match self.pass(sweep).await {
                 Ok(0) => {}
@@ -42,7 +43,7 @@ impl Routing {
                     continue;
                 }
             }
-            changes.wait_until(if draining { Instant::now() + WHILE_DRAINING } else { next_sweep }).await;
+            changes.wait_until(if draining { Instant::now() + WHILE_DRAINING } else { swept + pause }).await;
         }
     }
 

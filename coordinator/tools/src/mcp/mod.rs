@@ -15,7 +15,7 @@ use std::{
 use futures_util::future::{BoxFuture, join_all};
 pub use launch::launch_on_executor;
 use longarm_agent::{Registered, Scope, ToolError, ToolSource};
-use longarm_mcp::{Server, Servers};
+use longarm_mcp::{Server, Servers, Written};
 use longarm_store::StoreError;
 pub use offer::Offer;
 
@@ -28,6 +28,8 @@ const FIND_WAIT: Duration = Duration::from_secs(25);
 #[derive(Clone)]
 pub struct McpTools {
     parts: Parts,
+    /// Grants are checked against this, since that happens before the servers are given it.
+    written: Arc<Written>,
     offers: Arc<Mutex<Vec<Arc<Offer>>>>,
 }
 
@@ -40,8 +42,14 @@ struct Parts {
 }
 
 impl McpTools {
-    pub fn new(servers: Servers, executors: Executors, secrets: Secrets) -> Self {
-        Self { parts: Parts { servers, executors, secrets }, offers: Arc::default() }
+    pub fn new(servers: Servers, written: Written, executors: Executors, secrets: Secrets) -> Self {
+        let parts = Parts { servers, executors, secrets };
+        Self { parts, written: Arc::new(written), offers: Arc::default() }
+    }
+
+    /// Has the servers follow its settings.
+    pub fn take_charge(&self) {
+        self.servers().configure(self.written.clone());
     }
 
     pub fn servers(&self) -> &Servers {
@@ -60,7 +68,7 @@ impl McpTools {
         if servers.is_empty() {
             return Vec::new();
         }
-        let Self { parts, offers } = self.clone();
+        let Self { parts, offers, .. } = self.clone();
         let renew = move || {
             let mut offers = offers.lock().unwrap_or_else(PoisonError::into_inner);
             *offers = offer::renew(&offers, &servers, &parts);
@@ -129,10 +137,10 @@ impl ToolSource for McpTools {
 
     fn names(&self) -> BoxFuture<'_, Result<Vec<String>, StoreError>> {
         Box::pin(async move {
-            let servers = self.servers().all().await;
-            let groups = names::groups(&Vec::from_iter(servers.iter().map(|server| server.name())));
+            let (servers, is_partial) = self.servers().names_under(&self.written).await;
+            let groups = names::groups(&Vec::from_iter(servers.iter().map(String::as_str)));
             // A file that cannot be read may define any server, and must not keep the coordinator from starting.
-            let unknown = (!self.servers().problems().is_empty()).then(|| format!("{}*", names::START));
+            let unknown = is_partial.then(|| format!("{}*", names::START));
             Ok(groups.into_iter().flat_map(|group| [format!("{group}_*"), group]).chain(unknown).collect())
         })
     }

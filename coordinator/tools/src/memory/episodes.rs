@@ -7,6 +7,7 @@ use longarm_agent::{Agent, AgentError, MeterError, Scope};
 use longarm_memory::{Change, markdown, passages};
 use longarm_models::{Fault, Message, ModelError, Request};
 use longarm_store::{EpisodeClaim, MemoryKey, MemoryKind, Passage, Speaker, StoreError, derived_id};
+use tokio_util::sync::CancellationToken;
 
 use super::Memories;
 
@@ -36,12 +37,17 @@ enum Outcome {
 }
 
 impl Memories {
-    pub(super) async fn write_episodes(&self, agent: &Agent) -> Result<(), StoreError> {
+    pub(super) async fn write_episodes(
+        &self,
+        agent: &Agent,
+        stop: &CancellationToken,
+    ) -> Result<(), StoreError> {
         let config = &self.memory.config().episodes;
         let quiet = Duration::from_secs(config.quiet_after.get().into());
         loop {
             self.take_in_messages(agent).await?;
-            let claim = if config.enabled { self.store.claim_episode(quiet).await? } else { None };
+            let is_wanted = config.enabled && !stop.is_cancelled();
+            let claim = if is_wanted { self.store.claim_episode(quiet).await? } else { None };
             let Some(claim) = claim else { return Ok(()) };
             let outcome = match agent.scope(claim.lease.conversation).await {
                 Ok(scope) if !scope.user.removed => self.summarise(&claim, &scope).await?,

@@ -17,6 +17,7 @@ use longarm_memory::{Change, Memory, MemoryConfig, MemoryError};
 use longarm_models::Models;
 use longarm_store::{MemoryKey, MemoryKind, MemoryScope, Store, StoreError};
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     Secrets,
@@ -72,19 +73,18 @@ impl Memories {
         }
     }
 
-    /// The background's work. It never ends.
-    pub async fn run(self, agent: Agent) {
+    /// The background's work. After `stop`, it ends with the requests to models that are under way.
+    pub async fn keep_up(self, agent: Agent, stop: &CancellationToken) {
         let pause =
             Duration::from_secs(self.memory.config().episodes.quiet_after.get().min(UPKEEP_EVERY).into());
         let upkeep = async {
-            loop {
-                tokio::time::sleep(pause).await;
-                if let Err(error) = self.write_episodes(&agent).await {
+            while stop.run_until_cancelled(tokio::time::sleep(pause)).await.is_some() {
+                if let Err(error) = self.write_episodes(&agent, stop).await {
                     tracing::warn!("conversations were not taken into memory: {error}");
                 }
             }
         };
-        tokio::join!(self.memory.run(), upkeep);
+        tokio::join!(self.memory.index(stop.cancelled()), upkeep);
     }
 
     /// `text` with no known secret in it. What is searched may reach an embedding endpoint.

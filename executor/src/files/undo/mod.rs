@@ -14,9 +14,13 @@ mod tests;
 use std::{
     fs, io,
     path::{Path, PathBuf},
-    sync::{PoisonError, RwLock, RwLockReadGuard, atomic::AtomicU64},
+    sync::{
+        PoisonError, RwLock, RwLockReadGuard,
+        atomic::{AtomicI64, AtomicU64, Ordering},
+    },
 };
 
+use arc_swap::ArcSwap;
 use longarm_proto::{CallContext, UndoReply};
 
 use self::manifest::Manifest;
@@ -32,7 +36,7 @@ use super::{
 
 /// Its methods block, and those that take a workspace need its lock.
 pub(super) struct Snapshots {
-    config: UndoConfig,
+    config: ArcSwap<UndoConfig>,
     /// File contents.
     objects: PathBuf,
     /// One for each turn, and each workspace's latest.
@@ -42,7 +46,7 @@ pub(super) struct Snapshots {
     /// Counted by each sweep, the first of which runs as the executor starts.
     disk_bytes: AtomicU64,
     /// A verdict from before this may have been reached under other settings.
-    opened_ns: i64,
+    configured_ns: AtomicI64,
 }
 
 impl Snapshots {
@@ -51,13 +55,18 @@ impl Snapshots {
         fs::create_dir_all(&objects)?;
         fs::create_dir_all(&manifests)?;
         Ok(Self {
-            config,
+            config: ArcSwap::from_pointee(config),
             objects,
             manifests,
             in_use: RwLock::default(),
             disk_bytes: 0.into(),
-            opened_ns: now_ns(),
+            configured_ns: now_ns().into(),
         })
+    }
+
+    pub fn configure(&self, config: UndoConfig) {
+        self.config.store(config.into());
+        self.configured_ns.store(now_ns(), Ordering::Relaxed);
     }
 
     /// Takes the turn's snapshot, unless that was tried before. Returns a notice if it cannot be undone.

@@ -21,7 +21,7 @@ pub(super) fn on_disk(size: u64) -> u64 {
 
 impl Snapshots {
     pub fn sweep(&self) -> io::Result<()> {
-        self.collect(self.config.max_disk_bytes)
+        self.collect(self.config.load().max_disk_bytes)
     }
 
     /// Drops a deleted workspace's manifests. The next sweep takes its objects.
@@ -53,8 +53,8 @@ impl Snapshots {
 
         let (mut kept, mut used) = (HashSet::new(), 0);
         for (age, size, path) in manifests {
-            let manifest =
-                records::load::<Manifest>(&path).filter(|_| age < Duration::from_secs(self.config.retention));
+            let manifest = records::load::<Manifest>(&path)
+                .filter(|_| age < Duration::from_secs(self.config.load().retention));
             // Objects are not synced, so a power cut can leave one short. What names it is then useless.
             let objects = manifest.as_ref().and_then(|manifest| intact_objects(manifest, &stored));
             let cost = objects

@@ -33,7 +33,7 @@ pub(super) fn revert(
     manifest: &Manifest,
     dry_run: bool,
 ) -> Result<UndoReply> {
-    let steps = plan(workspace, manifest, snapshots.config.max_file_bytes)?;
+    let steps = plan(workspace, manifest, snapshots.config.load().max_file_bytes)?;
     let reverted = !dry_run && !steps.iter().any(|step| step.conflict);
     if reverted {
         for step in &steps {

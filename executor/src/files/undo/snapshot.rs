@@ -48,11 +48,13 @@ impl Snapshots {
         let mut made_room = false;
         loop {
             let in_use = self.share();
-            let deadline = Instant::now() + Duration::from_secs(self.config.timeout);
+            let deadline = Instant::now() + Duration::from_secs(self.config.load().timeout);
             let path = self.latest_path(workspace.root());
             let latest: Manifest = records::load(&path).unwrap_or_default();
             let taken_ns = super::now_ns();
-            if !latest.failure.is_empty() && latest.taken_ns > self.opened_ns.max(taken_ns - TOO_LARGE_FOR_NS)
+            if !latest.failure.is_empty()
+                && latest.taken_ns
+                    > self.configured_ns.load(Ordering::Relaxed).max(taken_ns - TOO_LARGE_FOR_NS)
             {
                 return Err(SnapshotError::TooLarge(latest.failure));
             }
@@ -73,10 +75,11 @@ impl Snapshots {
                 .map(|entry| on_disk(entry.stamp.size))
                 .sum();
             if !made_room
-                && self.disk_bytes.load(Ordering::Relaxed).saturating_add(needed) > self.config.max_disk_bytes
+                && self.disk_bytes.load(Ordering::Relaxed).saturating_add(needed)
+                    > self.config.load().max_disk_bytes
             {
                 drop(in_use);
-                self.collect(self.config.max_disk_bytes / 2).doing("make room in", &self.objects)?;
+                self.collect(self.config.load().max_disk_bytes / 2).doing("make room in", &self.objects)?;
                 made_room = true;
                 continue;
             }
@@ -86,7 +89,7 @@ impl Snapshots {
             let copied =
                 manifest.entries.iter_mut().filter(|entry| lacks_copy(entry)).try_for_each(|entry| {
                     if Instant::now() > deadline {
-                        return Err(SnapshotError::TooSlow(self.config.timeout));
+                        return Err(SnapshotError::TooSlow(self.config.load().timeout));
                     }
                     Ok(self.copy(workspace, entry)?)
                 });
@@ -103,7 +106,7 @@ impl Snapshots {
         latest: &Manifest,
         deadline: Instant,
     ) -> Result<Vec<Entry>, SnapshotError> {
-        let config = &self.config;
+        let config = self.config.load_full();
         let known = by_path(&latest.entries);
         let (mut entries, mut bytes, mut excess) = (Vec::new(), 0, None);
         let walk = workspace.locate("")?.walk(|found| {
@@ -153,7 +156,7 @@ impl Snapshots {
     fn copy(&self, workspace: &Workspace, entry: &mut Entry) -> Result<(), FileError> {
         let place = workspace.locate_exactly(entry.path());
         let Ok((bytes, metadata)) =
-            place.and_then(|place| place.read(self.config.max_file_bytes, "undo.max_file_bytes"))
+            place.and_then(|place| place.read(self.config.load().max_file_bytes, "undo.max_file_bytes"))
         else {
             entry.set_kind(Kind::Skipped);
             return Ok(());

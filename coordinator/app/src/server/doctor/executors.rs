@@ -49,7 +49,8 @@ pub fn check(executors: &[Executor], catalogue: &[Tool], server_version: &str, r
             tools_by_program.entry(program).or_default().push(tool);
         }
         for (program, tools) in tools_by_program {
-            let fix = format!("Install {program} there, on the PATH above, and restart the executor.");
+            let fix =
+                format!("Install {program} there, on the PATH above, and reload or restart the executor.");
             report.warn(&label, format!("lacks {program}, so it does not offer {}\n{fix}", tools.join(", ")));
         }
     }

@@ -20,13 +20,13 @@ use super::{
     Endpoint,
     home::Home,
     launch, listen,
-    status::{Target, get_once},
+    status::{Target, get_once, restart_notice},
 };
 use crate::{client::Client, config::Config};
 
 pub async fn run(as_json: bool) -> Result<ExitCode> {
     let (home, mut report) = (Home::locate()?, Report::default());
-    let target = Target::find(&home).map_err(|error| report.fail("server", error)).ok();
+    let target = Target::find(&home).await.map_err(|error| report.fail("server", error)).ok();
     // The settings on this machine say nothing about a server elsewhere.
     let config = if matches!(target, Some(Target::Named(_))) { None } else { settings(&home, &mut report) };
 
@@ -39,7 +39,7 @@ pub async fn run(as_json: bool) -> Result<ExitCode> {
     let status = match target {
         Some(Target::Named(endpoint)) => server(endpoint, &mut report).await,
         Some(Target::Own(endpoint, record)) => {
-            if let Some(reason) = launch::outdated(&home, &record) {
+            if let Some(reason) = launch::outdated(&record) {
                 report.warn("server", format!("{reason}\nRestart it with `longarm down && longarm up`."));
             }
             server(endpoint, &mut report).await
@@ -107,6 +107,15 @@ async fn server(endpoint: Endpoint, report: &mut Report) -> Option<Status> {
     let client = Client::to(endpoint).map_err(|error| report.fail("server", error)).ok()?;
     let status: Status =
         get_once(&client, "/v1/status").await.map_err(|error| report.fail("server", error)).ok()?;
+    if let Some(state) = &status.config {
+        if let Some(error) = &state.error {
+            let why = anyhow::anyhow!(
+                "longarm.yaml has changed, and the server keeps the settings before: {error}"
+            );
+            report.fail("reload", why);
+        }
+        restart_notice(state).into_iter().for_each(|notice| report.warn("reload", notice));
+    }
     if !status.ready {
         report.fail("server", anyhow::anyhow!("{url} cannot reach its database\nIts log says why."));
         return Some(status);

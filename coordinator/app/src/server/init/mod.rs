@@ -5,6 +5,7 @@ mod file;
 use std::{io, process::ExitCode};
 
 use anyhow::{Context, Result, ensure};
+use longarm_api::wire::{ConfigState, Status};
 use longarm_config::Secret;
 use longarm_models::{Message, Model, ModelConfig, Models, PROVIDERS, Request};
 
@@ -13,7 +14,10 @@ use super::{
     home::{Home, State, variable},
     up,
 };
-use crate::terminal::{self, Ending, Interrupts};
+use crate::{
+    client::Client,
+    terminal::{self, Ending, Interrupts},
+};
 
 /// A local model may have to be loaded first.
 const CHECK_SECONDS: u64 = 120;
@@ -46,9 +50,9 @@ async fn set_up() -> Result<ExitCode> {
     home.create()?;
     let path = file::set_default_model(home.path(), &config)?;
     terminal::note(format!("Saved in {}.", path.display()));
-    if matches!(home.state()?, State::Ready(_)) {
+    if matches!(home.state()?, State::Ready(_)) && !reload(&config).await? {
         if !(terminal::is_interactive()
-            && agrees("Restart the coordinator, so that it uses this model?").await?)
+            && agrees("The coordinator was started without that key. Restart it from this shell?").await?)
         {
             terminal::note("The running coordinator uses it after `longarm down && longarm up`.");
             return Ok(ExitCode::SUCCESS);
@@ -58,6 +62,21 @@ async fn set_up() -> Result<ExitCode> {
     }
     terminal::note("Next: `longarm chat` here, or `longarm open` for the console.");
     Ok(ExitCode::SUCCESS)
+}
+
+/// Has the running server take the model. False if its key is in a variable that the server lacks.
+async fn reload(model: &ModelConfig) -> Result<bool> {
+    let client = Client::to(super::running()?)?;
+    let status: Status = client.get("/v1/status").await?;
+    let provider = PROVIDERS.iter().find(|provider| model.base_url.as_deref() == Some(provider.url));
+    if model.api_key.is_none()
+        && provider.is_some_and(|it| !status.model_key_variables.contains(&it.key.into()))
+    {
+        return Ok(false);
+    }
+    let _: ConfigState = client.post("/v1/config/reload", &()).await?;
+    terminal::note("The running coordinator uses it now.");
+    Ok(true)
 }
 
 async fn choose_and_check() -> Result<ModelConfig> {
