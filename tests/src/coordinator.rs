@@ -175,6 +175,11 @@ impl Coordinator {
         self.ready().await
     }
 
+    /// Merges settings into `longarm.yaml`, and does not wait for them to be read.
+    pub fn edit_config(&self, changes: Value) -> Result<()> {
+        edit(&self.home.join("longarm.yaml"), changes)
+    }
+
     /// Changes the command for later starts.
     pub fn change_command(&mut self, change: impl FnOnce(Cmd) -> Cmd) {
         self.command = change(self.command.clone());
@@ -197,6 +202,14 @@ impl Deref for Coordinator {
     fn deref(&self) -> &Client {
         &self.client
     }
+}
+
+/// Replaces a file of JSON by a rename, as editors do.
+pub(crate) fn edit(file: &Path, changes: Value) -> Result<()> {
+    let (mut config, draft) = (serde_json::from_slice(&std::fs::read(file)?)?, file.with_extension("new"));
+    merge(&mut config, changes);
+    std::fs::write(&draft, format!("{config:#}"))?;
+    Ok(std::fs::rename(draft, file)?)
 }
 
 /// Merges objects key by key. A null removes its key, and anything else replaces what was there.

@@ -8,7 +8,10 @@ use std::{
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::{Cmd, Coordinator, Host, Process, Relay, World, coordinator::merge};
+use crate::{
+    Cmd, Coordinator, Host, Process, Relay, World,
+    coordinator::{edit, merge},
+};
 
 #[must_use]
 pub struct ExecutorBuilder {
@@ -106,6 +109,11 @@ impl Executor {
     /// What its link passes through, if it joined from a host.
     pub fn relay(&self) -> Option<&Relay> {
         self.relay.as_ref()
+    }
+
+    /// Merges settings into `executor.yaml`, and does not wait for them to be read.
+    pub fn edit_config(&self, changes: Value) -> Result<()> {
+        edit(&self.home.join("executor.yaml"), changes)
     }
 
     /// `kill -9`, which its runners survive.

@@ -234,7 +234,7 @@ async fn a_start_that_cannot_work_names_the_cause_and_the_fix() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_home_has_one_server_and_a_changed_config_is_pointed_out() -> Result<()> {
+async fn a_home_has_one_server_and_the_command_after_an_edit_runs_under_it() -> Result<()> {
     let world = World::new()?;
     world.longarm(["up"]).env("LONGARM_LISTEN__HTTP", "127.0.0.1:0").ok().await?;
     let second = world.longarm(["serve"]).output().await?;
@@ -242,9 +242,10 @@ async fn a_home_has_one_server_and_a_changed_config_is_pointed_out() -> Result<(
     assert_eq!(world.longarm(["exec", "--", "true"]).output().await?.stderr, "");
 
     world.write("longarm/longarm.yaml", "timezone: Asia/Tokyo")?;
-    assert!(
-        world.longarm(["exec", "--", "true"]).output().await?.stderr.contains("longarm.yaml has changed")
-    );
+    assert!(world.longarm(["tool", "call", "get_current_time"]).ok().await?.contains("Asia/Tokyo"));
+    world.write("longarm/longarm.yaml", "timezone: Asia/Nowhere")?;
+    let refused = world.longarm(["exec", "--", "true"]).output().await?;
+    assert!(refused.code == Some(0) && refused.stderr.contains("Asia/Nowhere"), "{refused:?}");
     world.finish()
 }
 

@@ -34,6 +34,7 @@ mod pools;
 mod providers;
 mod real_model;
 mod reference;
+mod reload;
 mod sandbox;
 mod schedules;
 mod shell;

@@ -115,6 +115,8 @@ async fn a_lost_ledger_gives_an_unknown_outcome_and_no_second_run() -> Result<()
 async fn hand_over(signal: Signal) -> Result<(Scene, Coordinator, Duration)> {
     let scene = Scene::new().await?;
     let second = scene.second_replica().await?;
+    scene.first.edit_config(json!({"shutdown": {"delay": 0}}))?;
+    scene.first.post("/v1/config/reload", json!({})).await?;
     let began = Instant::now();
     scene.first.process().signal(signal)?;
     if signal == Signal::TERM {

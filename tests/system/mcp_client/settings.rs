@@ -55,6 +55,7 @@ async fn servers_start_when_needed_follow_their_settings_and_leave_no_process() 
     settings["mcpServers"]["pasted"]["autoApprove"] = json!([]);
     world.write(&yaml, settings.to_string())?;
     std::fs::remove_file(&file)?;
+    api.cli(["reload"]).ok().await?;
     assert_eq!(api.tool("mcp_pasted_echo", json!({})).await?["ok"], true);
     assert!(mcp_tools(&api).await?.iter().all(|name| name.starts_with("mcp_pasted_")));
     two.until_gone().await?;
