@@ -110,6 +110,7 @@ async fn a_busy_coordinator_gives_every_metric_that_the_rules_and_the_docs_name_
         longarm_http_requests_total{method="POST",route="/v1/conversations/{id}/messages",status="200"} 5
         longarm_http_requests_total{method="GET",route="other",status="404"} 1
         longarm_replicas 1
+        longarm_config_last_reload_successful 1
         longarm_database_up 1"#,
     );
     let dollars = busy.get(r#"longarm_model_spend_dollars_total{model="scripted"}"#).context("no spend")?;
@@ -128,6 +129,8 @@ async fn a_busy_coordinator_gives_every_metric_that_the_rules_and_the_docs_name_
         assert!(metrics_named_in(&page).contains(&name), "{name} is not in docs/observability.md");
     }
 
+    world.write(api.home().join("longarm.yaml"), "no_such_key: 1")?;
+    scrape_when(&api, "longarm_config_last_reload_successful", 0.0).await?;
     member.kill().await?;
     scrape_when(&api, r#"longarm_executors{pool="build",state="offline"}"#, 1.0).await?;
     world.finish()

@@ -130,7 +130,7 @@ async fn a_real_receiver_shows_one_trace_across_the_coordinator_and_its_executor
     api.process().signal(Signal::TERM)?;
     api.process().wait().await?;
     viewer.tmux(["send-keys", "/", "over-grpc", "Enter"]).ok().await?;
-    viewer.shows(&[&format!("over-grpc ({})", trace_id(1))]).await?;
+    viewer.shows(&[&trace_id(1)]).await?;
     viewer.tmux(["send-keys", "Enter"]).ok().await?;
     let screen = viewer.shows(&["Trace Timeline", "POST /v1/", "invoke_agent", "execute_tool"]).await?;
     let tree: String = screen.lines().flat_map(|line| line.chars().take(40)).collect();

@@ -5,7 +5,7 @@ use longarm_tests::telegram::Telegram;
 use super::*;
 
 const POST: &str = "POST /v1/conversations/{id}/messages";
-const TURN: &str = "invoke_agent longarm";
+const TURN: &str = "invoke_agent default";
 const CHAT: &str = "chat scripted";
 const CALL: &str = "execute_tool run_command";
 const RPC: &str = "longarm.v1.Executor/Run";

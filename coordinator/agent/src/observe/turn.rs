@@ -57,10 +57,12 @@ pub fn appended(
 pub fn ended(conversation: ConversationId, agent: Option<&str>, turn: &OpenTurn, status: TurnStatus) {
     TURNS.with([status.as_str()]).inc();
     DURATION.record([], turn.began.elapsed().unwrap_or_default());
-    let agent = agent.unwrap_or("longarm");
-    let mut span = span_of(turn).ended(format_args!("invoke_agent {agent}"), turn.began);
+    let mut span = match agent {
+        Some(agent) => span_of(turn).ended(format_args!("invoke_agent {agent}"), turn.began),
+        None => span_of(turn).ended("invoke_agent", turn.began),
+    };
     span.set(OPERATION, "invoke_agent");
-    span.text("gen_ai.agent.name", agent);
+    agent.into_iter().for_each(|agent| span.text("gen_ai.agent.name", agent));
     span.text("gen_ai.conversation.id", conversation);
     span.text("longarm.turn.id", turn.id);
     span.set(OUTCOME, status.as_str());

@@ -15,7 +15,7 @@ use crate::{
     Api,
     error::ApiError,
     table::Routes,
-    wire::{Channel, ChannelState},
+    wire::{Channel, ChannelState, ConfigState},
 };
 
 /// Well inside a scraper's usual timeout of ten seconds.
@@ -42,6 +42,7 @@ async fn metrics(State(api): State<Api>) -> Result<Response, ApiError> {
         add_channels(&scrape, &channels);
     }
     add_replica(&scrape, &api);
+    add_config(&scrape, &api.reloads.state());
     add_pools(&scrape, &api);
     let text = tokio::task::spawn_blocking(|| scrape.render()).await;
     let text = text.map_err(|error| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, error))?;
@@ -91,6 +92,21 @@ fn add_replica(scrape: &Scrape, api: &Api) {
         let help = "When the first certificate expires, of the executors whose links this replica holds.";
         scrape.gauge("longarm_executor_certificate_expiry_timestamp_seconds", help, expiry.as_secs() as f64);
     }
+}
+
+fn add_config(scrape: &Scrape, ConfigState { loaded_at, error, needs_restart }: &ConfigState) {
+    let (accepted, loaded_at) = (u8::from(error.is_none()).into(), loaded_at.as_second() as f64);
+    scrape.gauge("longarm_config_last_reload_successful", "0 while a changed file is refused.", accepted);
+    scrape.gauge(
+        "longarm_config_loaded_timestamp_seconds",
+        "When the settings in force were read.",
+        loaded_at,
+    );
+    scrape.gauge(
+        "longarm_config_needs_restart",
+        "Changed keys that wait for a restart.",
+        needs_restart.len() as f64,
+    );
 }
 
 fn add_pools(scrape: &Scrape, api: &Api) {
