@@ -12,7 +12,7 @@ use crate::{check, config::ExecutorConfig, local, reexec, runner, sandbox, serve
 ///
 /// Its settings (executor.yaml), identity and ledger are in LONGARM_EXECUTOR_HOME.
 #[derive(Parser)]
-#[command(name = "longarm-executor", version, no_binary_name = true)]
+#[command(name = "longarm-executor", bin_name = "longarm-executor", version, no_binary_name = true)]
 enum Command {
     /// Enrol if not yet enrolled, then serve. The same line works on every restart
     Run(Run),
@@ -108,8 +108,13 @@ fn run(Run { join, workspace, listen }: Run) -> Result<()> {
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<()> {
-    // The generator panics if its writer fails, as a closed pipe would.
+    // The generator would offer the hidden roles too.
+    let all = Command::command();
+    let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let mut shown =
+        clap::Command::new("longarm-executor").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+    // It panics if its writer fails, as a closed pipe would.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Command::command(), "longarm-executor", &mut script);
+    clap_complete::generate(shell, &mut shown, "longarm-executor", &mut script);
     Ok(std::io::Write::write_all(&mut std::io::stdout(), &script)?)
 }
