@@ -39,6 +39,7 @@ mod sandbox;
 mod schedules;
 mod shell;
 mod skills;
+mod tool_names;
 mod toolchains;
 mod transfers;
 mod turn_loop;

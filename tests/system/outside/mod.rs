@@ -8,7 +8,7 @@ mod images;
 mod information;
 mod reddit;
 mod searching;
-mod site;
+pub mod site;
 mod social;
 mod youtube;
 
