@@ -26,6 +26,13 @@ impl Role {
         }
     }
 
+    pub(crate) fn foreground_command(self) -> &'static str {
+        match self {
+            Self::Coordinator => "longarm serve",
+            Self::Executor => "longarm-executor run",
+        }
+    }
+
     pub(crate) fn home_variable(self) -> &'static str {
         match self {
             Self::Coordinator => "LONGARM_HOME",

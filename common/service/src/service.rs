@@ -134,8 +134,11 @@ impl Service {
             let pid = self.pid();
             first = first.or(pid);
             if pid != first || first.is_none() && began.elapsed() > APPEAR_LIMIT {
-                let reason = last_error(&self.log_since(since)).map(|reason| format!(": {reason}"));
-                break format!("did not start{}", reason.unwrap_or_default());
+                break match last_error(&self.log_since(since)) {
+                    Some(reason) => format!("did not start: {reason}"),
+                    // A journal that is kept only in memory is closed to ordinary users.
+                    None => format!("did not start\n  To see why, run `{}`.", self.role.foreground_command()),
+                };
             } else if began.elapsed() > START_LIMIT {
                 break format!("is not ready after {} s", START_LIMIT.as_secs());
             }

@@ -138,6 +138,7 @@ async fn an_executor_joins_as_a_system_service(machine: &Machine) -> Result<Path
     let (home, workspace) = (machine.home().join(ODD), machine.home().join("project").join(ODD));
     let install = machine.root(["longarm-executor", "service", "install", "--user", USER, "--workspace"]);
     let install = install.arg(&workspace).env("LONGARM_EXECUTOR_HOME", &home);
+    assert_has(&complaint(install.clone()).await?, &["did not start: this executor has not joined"]);
     let invite = machine.user(["longarm", "executors", "invite", "home", "--json"]).json().await?;
     let join = install.arg("--join").arg(invite["invite"].as_str().context("no invite")?);
     join.env("LONGARM_EXECUTOR_SHELL__MODE", "full-access").ok().await?;
