@@ -110,8 +110,9 @@ pub(super) async fn start(home: &Home) -> Result<bool> {
         let (saved, since) = (service.variables()?, SystemTime::now());
         // A mistake in the settings is reported here, rather than by a service that fails again and again.
         let config = settings(home.path(), &saved);
-        if config.is_err() && service.is_managed() {
-            return config.map(|_| false);
+        if service.is_own() && service.is_managed() {
+            warn_of_unsaved(&wanted(home.path(), config.as_ref().unwrap_or(&Config::default())), &saved);
+            config?;
         }
         if !service.try_start()? {
             let why = if service.is_own() { "no service manager knows it" } else { "only root can start it" };
@@ -121,7 +122,6 @@ pub(super) async fn start(home: &Home) -> Result<bool> {
             ));
             return Ok(false);
         }
-        warn_of_unsaved(&wanted(home.path(), &config?), &saved);
         service.wait(since, |pid| is_ready(&home, pid))?;
         Ok(true)
     })
