@@ -43,7 +43,7 @@ impl World {
 
     /// A server of this world's own.
     pub async fn postgres(&self) -> Result<Postgres> {
-        self.postgres_from(programs()?).await
+        self.postgres_from(postgres_programs()?).await
     }
 
     /// The same, with pgvector. It is installed from conda-forge, which needs `micromamba`.
@@ -206,7 +206,7 @@ fn unprivileged(world: &World, program: &Path) -> Cmd {
 }
 
 /// The folder of PostgreSQL's programs: on `PATH`, or where Debian keeps them.
-fn programs() -> Result<PathBuf> {
+pub fn postgres_programs() -> Result<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let debian = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
     let mut folders = std::env::split_paths(&path).chain(debian.map(|version| version.path().join("bin")));

@@ -116,30 +116,11 @@ async fn push_needs(world: &World, url: &str, credentials: &str) -> Result<()> {
 #[tokio::test]
 async fn git_pushes_over_ssh_once_the_key_is_readable() -> Result<()> {
     let world = World::new()?;
-    let (port, server, ssh) = (world.free_port()?, world.dir("server")?, world.dir("home/.ssh")?);
-    let (server, ssh) = (server.display(), ssh.display());
+    let port = Sshd::start(&world, &world.dir("home/.ssh")?).await?.port();
+    let server = world.dir("server")?;
     // ssh finds its folder through the user database, and would use the real one.
     world.write("home/.gitconfig", format!("{IDENTITY}[core]\nsshCommand = ssh -F ~/.ssh/config\n"))?;
-    let client = format!("IdentityFile {ssh}/id\nUserKnownHostsFile {ssh}/known_hosts\nBatchMode yes\n");
-    world.write("home/.ssh/config", client)?;
-    let settings = format!(
-        "ListenAddress 127.0.0.1:{port}\nHostKey {server}/host\nAuthorizedKeysFile {ssh}/id.pub\n\
-         StrictModes no\nPidFile none\nPasswordAuthentication no\n"
-    );
-    world.write("server/sshd_config", settings)?;
-    let keys = format!(
-        "ssh-keygen -qt ed25519 -N '' -f host; ssh-keygen -qt ed25519 -N '' -f {ssh}/id
-         echo \"[127.0.0.1]:{port} $(cat host.pub)\" > {ssh}/known_hosts
-         echo \"git:*:$UID:$(id -g)::{server}:/bin/sh\" | cat - /etc/passwd > passwd
-         echo sshd:*:65534:65534::/run/sshd:/bin/false >> passwd"
-    );
-    prepare(&world, "server", &keys).await?;
-    // This user's real account may be locked or have no shell, so the server gets accounts of its own.
-    let serve = "[ $UID = 0 ] && mkdir -p /run/sshd || as_user='--map-current-user --keep-caps'
-        exec unshare --mount $as_user sh -c 'mount -nB passwd /etc/passwd && exec $(command -v sshd) -Def $PWD/sshd_config'";
-    let sshd = world.command("bash").args(["-c", serve]).dir(world.path("server")).spawn("sshd")?;
-    sshd.logged("Server listening").await?;
-    push_needs(&world, &format!("ssh://git@127.0.0.1:{port}{server}/repo.git"), "~/.ssh").await
+    push_needs(&world, &format!("ssh://127.0.0.1:{port}{}/repo.git", server.display()), "~/.ssh").await
 }
 
 #[tokio::test]
