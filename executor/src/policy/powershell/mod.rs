@@ -105,7 +105,17 @@ impl<'a> Judge<'a> {
                 (Form::Bare, _) => break,
             }
         }
-        self.run(&words.iter().map(|word| word.value.clone()).collect::<Vec<_>>(), command.is_piped_to);
+        // To a cmdlet, `'-Force'` in quotes is the name of a file.
+        let takes_paths =
+            words.first().is_some_and(|first| writes::changes_files(&names::usual(&first.value.text)));
+        let value = |Word { value, form }: &Word| match takes_paths
+            && *form == Form::Quoted
+            && value.text.starts_with('-')
+        {
+            true => Value { text: format!("./{}", value.text), known: value.known },
+            false => value.clone(),
+        };
+        self.run(&words.iter().map(value).collect::<Vec<_>>(), command.is_piped_to);
     }
 
     fn assign(&mut self, name: &str, is_literal: bool) {

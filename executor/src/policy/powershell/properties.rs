@@ -1,6 +1,9 @@
 //! Seeded properties of the policy, with PowerShell's own parser as the judge of what a script runs.
 
-use std::{io::Seek, process::Command};
+use std::{
+    io::{Seek, Write},
+    process::Command,
+};
 
 use proptest::{
     prelude::*,
@@ -137,41 +140,85 @@ proptest! {
     }
 }
 
-/// `PARSED_SCRIPTS` asks for more than the usual number.
-#[test]
-#[ignore = "needs PowerShell: `pwsh` on the PATH"]
-fn powershell_finds_nothing_but_allowed_commands_in_what_is_allowed() {
-    let count = std::env::var("PARSED_SCRIPTS").map_or(5000, |count| count.parse().unwrap());
+/// Has PowerShell read `count` scripts that are allowed, each one of `starts` and some of `fragments`. It must
+/// find no command but those of `starts`, and no change outside the workspace. `control` is a script in which it
+/// must find one or the other. `PARSED_SCRIPTS` asks for another number.
+fn compare_with_powershell(starts: &[&str], fragments: &[&str], count: usize, control: &str) {
+    let count = std::env::var("PARSED_SCRIPTS").map_or(count, |count| count.parse().unwrap());
     let (policy, mut random) = (default_policy(Mode::Allowlist), fastrand::Rng::with_seed(7));
     let scripts = std::iter::repeat_with(|| {
-        let start = random.choice(["echo ", "echo ", "git a", ""]).unwrap();
-        let fragments = (0..random.usize(2..10)).map(|_| *random.choice(FRAGMENTS).unwrap());
-        [start].into_iter().chain(fragments).collect::<String>()
+        let start = *random.choice(starts).unwrap();
+        let rest = (0..random.usize(2..8)).map(|_| *random.choice(fragments).unwrap());
+        [start].into_iter().chain(rest).collect::<String>()
     });
-    let allowed: Vec<_> =
-        scripts.filter(|script| judge(&policy, script) == Verdict::Allow).take(count).collect();
-    let control = "echo $(probe)".to_owned();
+    let allowed = scripts.filter(|script| judge(&policy, script) == Verdict::Allow).take(count);
+    let scripts: Vec<_> = allowed.chain([control.to_owned()]).collect();
 
     let mut input = tempfile::tempfile().unwrap();
-    for script in allowed.iter().chain([&control]) {
-        std::io::Write::write_all(&mut input, format!("{}\n", serde_json::json!(script)).as_bytes()).unwrap();
-    }
-    input.rewind().unwrap();
+    let lines: String = scripts.iter().map(|script| format!("{}\n", serde_json::json!(script))).collect();
+    input.write_all(lines.as_bytes()).and_then(|()| input.rewind()).unwrap();
     let mut pwsh = Command::new("pwsh");
     pwsh.args(["-NoProfile", "-Command", include_str!("parse.ps1")]).env("POWERSHELL_TELEMETRY_OPTOUT", "1");
     let output = pwsh.env("LC_ALL", "C.UTF-8").stdin(input).output().expect("pwsh must be on the PATH");
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
     let lines = String::from_utf8(output.stdout).unwrap();
-    let mut found: Vec<Option<Vec<String>>> =
+    let found: Vec<Option<Vec<String>>> =
         lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!(found.len(), count + 1, "{}", String::from_utf8_lossy(&output.stderr));
-    assert_eq!(found.pop().unwrap().unwrap(), ["echo", "?SubExpression", "?StatementBlock", "probe"]);
+    assert_eq!(found.len(), scripts.len());
     assert!(found.iter().flatten().count() > count / 2, "too few of the scripts parse");
 
     let is_harmless = |name: &String| match name.strip_prefix('>') {
-        Some(target) => !target.starts_with("../"),
-        None => ["echo", "exit", "git"].contains(&name.as_str()),
+        Some(path) => !path.starts_with("../"),
+        None => starts.iter().any(|start| start.split(' ').next() == Some(name)) && !name.is_empty(),
     };
-    let wrong: Vec<_> =
-        allowed.iter().zip(&found).filter(|(_, names)| !names.iter().flatten().all(is_harmless)).collect();
-    assert!(wrong.is_empty(), "{} scripts, such as {:#?}", wrong.len(), &wrong[..wrong.len().min(30)]);
+    let wrong = scripts.iter().zip(&found).filter(|(_, names)| !names.iter().flatten().all(is_harmless));
+    let mut wrong: Vec<_> = wrong.map(|(script, names)| format!("{script:?}: {names:?}")).collect();
+    assert!(wrong.pop().is_some_and(|last| last.contains(control)), "the control passed for harmless");
+    assert!(
+        wrong.is_empty(),
+        "{} scripts, such as\n{}",
+        wrong.len(),
+        wrong[..wrong.len().min(40)].join("\n")
+    );
+}
+
+#[test]
+#[ignore = "needs PowerShell: `pwsh` on the PATH"]
+fn powershell_finds_nothing_but_allowed_commands_in_what_is_allowed() {
+    compare_with_powershell(&["echo ", "echo ", "git a", "exit", ""], FRAGMENTS, 4000, "echo $(probe)");
+}
+
+#[test]
+#[ignore = "needs PowerShell: `pwsh` on the PATH"]
+fn powershell_binds_no_path_outside_the_workspace_in_what_is_allowed() {
+    let cmdlets =
+        ["Set-Content", "Add-Content", "Out-File", "New-Item", "Copy-Item", "Move-Item", "Remove-Item"];
+    let arguments = [
+        " a",
+        " a",
+        " a,",
+        " ../b",
+        " ../b",
+        " ../b,",
+        " '../b'",
+        " -Path",
+        " -Path:a",
+        " -Path:../b",
+        " -LiteralPath",
+        " -Destination",
+        " -Value",
+        " -Value:a",
+        " -Value:",
+        " -Force",
+        " -Force:$true",
+        " -Encoding",
+        " -Filter",
+        " '-Value'",
+        " '-Force'",
+        " -ea",
+        " -r",
+        " --",
+        " -",
+    ];
+    compare_with_powershell(&cmdlets, &arguments, 1000, "Copy-Item a b, ../b");
 }

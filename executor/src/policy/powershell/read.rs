@@ -41,7 +41,7 @@ pub struct Word {
 #[derive(Clone, PartialEq)]
 pub enum Form {
     Bare,
-    /// It starts with a quote.
+    /// It starts with a quote, or with a dash that is escaped.
     Quoted,
     /// It starts with this variable, in lower case.
     Variable(String),
@@ -148,7 +148,8 @@ impl<'a> Reader<'a> {
             _ => self.doubt("a list"),
         }
         self.take_while(|it| " \t\r\n".contains(it));
-        if self.is_at_word_end() || self.rest.starts_with('#') {
+        // What looks like a parameter would be one more item.
+        if self.is_at_word_end() || self.rest.starts_with(['#', '-']) {
             self.doubt("a list");
         }
     }
@@ -168,7 +169,9 @@ impl<'a> Reader<'a> {
                 self.command.targets.push(target.value);
             }
         }
-        if self.command.words.is_empty() || !self.is_at_word_end() {
+        // Where a statement begins, `2>&1` is the name of a command.
+        if self.command.words.first().is_none_or(|first| first.value.text == "exit") || !self.is_at_word_end()
+        {
             self.doubt("a redirection");
         }
         true
@@ -194,7 +197,7 @@ impl<'a> Reader<'a> {
                 }
                 '$' => {
                     let name = self.variable(&mut value);
-                    form = if is_first { Form::Variable(name) } else { form };
+                    form = if is_first && !name.is_empty() { Form::Variable(name) } else { form };
                     if is_first && self.command.words.is_empty() && self.rest.starts_with('=') {
                         break;
                     }
@@ -207,7 +210,10 @@ impl<'a> Reader<'a> {
                 {
                     return Word { value: Value::exactly("="), form };
                 }
-                '`' => self.escape(&mut value),
+                '`' => {
+                    self.escape(&mut value);
+                    form = if is_first && value.text == "-" { Form::Quoted } else { form };
+                }
                 '*' | '?' | '[' | ']' => value.push(&Value::roughly(character)),
                 // After a parameter's colon a new word begins, and there it would be a splat.
                 '@' if !is_first && !value.text.ends_with(':') && !self.rest.starts_with(['\'', '"']) => {
@@ -221,7 +227,7 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        if form == Form::Bare && value.text == "--%" {
+        if value.text == "--%" {
             self.doubt("`--%`");
         }
         Word { value, form }

@@ -15,7 +15,9 @@ const WRITE_TEXT: &[&str] = &["add-content", "out-file", "set-content", "tee-obj
 /// The parameters of those cmdlets that stand alone, that take a path, and that take some other value.
 const SWITCHES: &[&str] =
     &["append", "confirm", "force", "noclobber", "nonewline", "passthru", "recurse", "whatif"];
-const PATHS: &[&str] = &["destination", "filepath", "literalpath", "name", "newname", "path", "target"];
+const PATHS: &[&str] = &["filepath", "literalpath", "path"];
+/// A new link's value is a path too.
+const ITEM_PATHS: &[&str] = &["destination", "name", "newname", "target", "value"];
 const OTHERS: &[&str] = &[
     "ea",
     "encoding",
@@ -67,13 +69,17 @@ impl Judge<'_> {
             _ if CHANGE_ITEMS.contains(&name) && is_piped_to => {
                 self.findings.ask(format!("{} takes its paths from a pipe", quoted(name)));
             }
-            _ if CHANGE_ITEMS.contains(&name) || WRITE_TEXT.contains(&name) => match paths(name, arguments) {
+            _ if changes_files(name) => match paths(name, arguments) {
                 Some(paths) if !paths.is_empty() => paths.iter().for_each(|path| self.write_to(path)),
                 _ => self.findings.ask(format!("it is not clear what {} would change", quoted(name))),
             },
             _ => {}
         }
     }
+}
+
+pub(super) fn changes_files(cmdlet: &str) -> bool {
+    CHANGE_ITEMS.contains(&cmdlet) || WRITE_TEXT.contains(&cmdlet)
 }
 
 /// The arguments that may be paths. `None` if there is a parameter that is not known here by its full name.
@@ -89,15 +95,12 @@ fn paths(cmdlet: &str, arguments: &[Value]) -> Option<Vec<Value>> {
             }
             continue;
         };
-        // In a list, what looks like a parameter is a path.
-        if attached.is_none() && argument.known != Known::Exactly {
-            return None;
-        }
         if SWITCHES.contains(&&*name) || name == "r" {
             continue;
         }
-        let value = attached.or_else(|| arguments.next().cloned())?;
-        if PATHS.contains(&&*name) || name == "value" && !takes_text {
+        let value =
+            attached.or_else(|| arguments.next().filter(|next| parameter(next).is_none()).cloned())?;
+        if PATHS.contains(&&*name) || !takes_text && ITEM_PATHS.contains(&&*name) {
             is_in_list = value.known != Known::Exactly;
             paths.push(value);
         } else if !OTHERS.contains(&&*name) && name != "value"
