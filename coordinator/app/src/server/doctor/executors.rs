@@ -33,7 +33,11 @@ pub fn check(executors: &[Executor], catalogue: &[Tool], server_version: &str, r
             format!("online, {os} {arch}, sandbox {sandbox}, shell {shell_mode}\nworkspace: {workspace}\nPATH: {path}"),
         );
         if sandbox == "none" {
-            let fix = "Turn `sandbox` on in its settings. It needs Linux with Landlock.";
+            let fix = match os.as_str() {
+                "windows" => "Windows has none. Run it under an account of its own.",
+                "macos" => "Turn `sandbox` on in its settings. If it is on, its log says why it failed.",
+                _ => "Turn `sandbox` on in its settings. It needs Linux with Landlock.",
+            };
             report
                 .warn(&label, format!("has no sandbox, so commands can reach all that its user can\n{fix}"));
         }
