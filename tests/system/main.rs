@@ -18,6 +18,7 @@ mod faults;
 mod files;
 mod full_disk;
 mod home;
+mod hosted;
 mod interrupted_start;
 mod job_checks;
 mod lifecycle;
