@@ -33,6 +33,10 @@ async fn a_relayed_command_outlives_the_replica_that_held_the_link() -> Result<(
         let count = Count::start(&second, &home).await?;
         assert_eq!(links(&home), 1);
         first.process().signal(signal)?;
+        if signal == Signal::TERM {
+            // It holds the link until it exits.
+            first.process().wait().await?;
+        }
         count.finish().await?;
         assert!(second.process().log().contains("executor connected"));
         world.finish()?;

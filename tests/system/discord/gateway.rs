@@ -92,3 +92,18 @@ async fn it_starts_no_session_that_would_get_the_token_reset() -> Result<()> {
     discord.finish()?;
     world.finish()
 }
+
+#[tokio::test]
+async fn a_reload_resumes_the_session_and_spends_no_login() -> Result<()> {
+    let (world, discord) = (World::new()?, Discord::start().await?);
+    let model = ScriptedModel::answering(echo).await?;
+    let api = world.coordinator().model(&model).no_local_executor().config(discord.config(&[OWNER]));
+    let api = api.start().await?;
+    discord.connected().await?;
+    exchange(&discord, "one").await?;
+    api.cli(["reload"]).ok().await?;
+    exchange(&discord, "two").await?;
+    assert_eq!((times(&discord, HOME, "heard"), discord.state().identifies.len()), (2, 1));
+    discord.finish()?;
+    world.finish()
+}

@@ -166,6 +166,22 @@ async fn sighup_a_rename_and_a_swapped_symlink_each_reload_and_a_missing_file_do
 }
 
 #[tokio::test]
+async fn a_change_during_an_outage_is_taken_once_the_database_is_back() -> Result<()> {
+    let world = World::new()?;
+    let mut postgres = world.postgres().await?;
+    let api = world.coordinator().no_local_executor().database(&postgres.database().await?);
+    let api = api.config(json!({"database": {"timeout": 3}})).start().await?;
+    postgres.stop().await?;
+    api.edit_config(json!({"timezone": "Asia/Tokyo"}))?;
+    api.process().logged("was not reloaded").await?;
+    postgres.start().await?;
+    api.process().logged("reloaded longarm.yaml").await?;
+    api.ready().await?;
+    until_zone(&api, "Asia/Tokyo").await?;
+    world.finish()
+}
+
+#[tokio::test]
 async fn a_bot_comes_with_a_reload_and_says_nothing_twice_across_more() -> Result<()> {
     const OWNER: i64 = 1001;
     let (world, telegram) = (World::new()?, Telegram::start().await?);
