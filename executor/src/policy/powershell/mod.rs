@@ -97,7 +97,11 @@ impl<'a> Judge<'a> {
                 // A value on its own is only printed.
                 (Form::Variable(_) | Form::Quoted, []) => return,
                 (Form::Variable(_) | Form::Quoted, _) => return self.doubt("an expression"),
-                (Form::Bare, [] | [_]) if first.value.text == "exit" && rest.iter().all(is_number) => return,
+                (Form::Bare, [] | [_])
+                    if first.value.exact() == Some("exit") && rest.iter().all(is_number) =>
+                {
+                    return;
+                }
                 (Form::Bare, _) if names::is_keyword(&first.value.text) || first.value.text == "." => {
                     self.doubt(&quoted(&first.value.text));
                     words = rest;

@@ -9,7 +9,8 @@ $plain = 'ScriptBlock NamedBlock Pipeline PipelineChain Command CommandParameter
 
 function Get-Changed($command) {
     if ($command.GetCommandName() -notmatch '^\w+-(Item|Content|File)$') { return }
-    $bound = [StaticParameterBinder]::BindCommand($command, $true).BoundParameters
+    # It throws for a command with the same wrong argument twice, which would not run either.
+    try { $bound = [StaticParameterBinder]::BindCommand($command, $true).BoundParameters } catch { return }
     foreach ($name in $bound.Keys -match 'Path$|^Destination$|Name$') {
         $bound[$name].Value.ForEach({ $_.FindAll({ $args[0] -is [StringConstantExpressionAst] }, $true) }).ForEach({ '>' + $_.Value })
     }

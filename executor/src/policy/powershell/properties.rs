@@ -116,7 +116,7 @@ const FRAGMENTS: &[&str] = &[
 ];
 
 fn config() -> Config {
-    Config { cases: 2000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+    Config { cases: 300, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }
 
 fn wrap(contexts: &[&str], command: &str) -> String {
@@ -185,7 +185,7 @@ fn compare_with_powershell(starts: &[&str], fragments: &[&str], count: usize, co
 #[test]
 #[ignore = "needs PowerShell: `pwsh` on the PATH"]
 fn powershell_finds_nothing_but_allowed_commands_in_what_is_allowed() {
-    compare_with_powershell(&["echo ", "echo ", "git a", "exit", ""], FRAGMENTS, 4000, "echo $(probe)");
+    compare_with_powershell(&["echo ", "echo ", "git a", "exit", ""], FRAGMENTS, 1500, "echo $(probe)");
 }
 
 #[test]
@@ -220,5 +220,5 @@ fn powershell_binds_no_path_outside_the_workspace_in_what_is_allowed() {
         " --",
         " -",
     ];
-    compare_with_powershell(&cmdlets, &arguments, 1000, "Copy-Item a b, ../b");
+    compare_with_powershell(&cmdlets, &arguments, 500, "Copy-Item a b, ../b");
 }

@@ -41,7 +41,7 @@ pub struct Word {
 #[derive(Clone, PartialEq)]
 pub enum Form {
     Bare,
-    /// It starts with a quote, or with a dash that is escaped.
+    /// It starts with a quote.
     Quoted,
     /// It starts with this variable, in lower case.
     Variable(String),
@@ -210,10 +210,8 @@ impl<'a> Reader<'a> {
                 {
                     return Word { value: Value::exactly("="), form };
                 }
-                '`' => {
-                    self.escape(&mut value);
-                    form = if is_first && value.text == "-" { Form::Quoted } else { form };
-                }
+                '`' if is_first && self.rest.starts_with('-') => self.doubt("a backtick"),
+                '`' => self.escape(&mut value),
                 '*' | '?' | '[' | ']' => value.push(&Value::roughly(character)),
                 // After a parameter's colon a new word begins, and there it would be a splat.
                 '@' if !is_first && !value.text.ends_with(':') && !self.rest.starts_with(['\'', '"']) => {

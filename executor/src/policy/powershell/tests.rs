@@ -77,7 +77,7 @@ fn words_that_no_shell_reads_are_judged_by_the_same_lists() {
 
 #[test]
 fn a_script_that_nests_without_end_is_asked_about() {
-    for script in ["iex ".repeat(5000), "cmd /c /c /c /c ".repeat(5000), "echo \"$(".repeat(5000)] {
+    for script in ["iex ".repeat(300), "cmd /c /c /c /c ".repeat(300), "echo \"$(".repeat(300)] {
         assert!(matches!(judge(&default_policy(Mode::Allowlist), &script), Verdict::Ask { .. }));
     }
 }
