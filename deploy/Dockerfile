@@ -22,7 +22,8 @@ RUN cargo build --release --locked -p longarm -p longarm-executor \
 FROM scratch AS prebuilt
 COPY target/release/longarm target/release/longarm-executor /binaries/
 
-FROM ${BINARIES} AS binaries
+# Podman 4.3 does not see an argument's default when it decides which stages are needed.
+FROM ${BINARIES:-source} AS binaries
 
 FROM ${BASE} AS base
 COPY deploy/image/ /usr/local/lib/longarm/
