@@ -25,7 +25,7 @@ enum Command {
     /// Say whether the executor is running and linked. Exits with 0 if it is linked
     Status(status::Args),
     /// Install, remove and control the executor as a systemd or launchd service
-    Service(longarm_service::ServiceArgs<unit::Options>),
+    Service(longarm_service::ServiceArgs<Run>),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     #[cfg(target_os = "linux")]
@@ -43,16 +43,16 @@ enum Command {
 }
 
 #[derive(Args)]
-struct Run {
+pub(crate) struct Run {
     /// The invite that `longarm executors invite NAME` printed
     #[arg(long, value_name = "INVITE", env = "LONGARM_JOIN", hide_env_values = true)]
-    join: Option<String>,
+    pub join: Option<String>,
     /// The folder to work in, in place of `workspace` in executor.yaml
     #[arg(long, value_name = "FOLDER")]
-    workspace: Option<PathBuf>,
+    pub workspace: Option<PathBuf>,
     /// Wait on this address for a coordinator to dial, in place of dialling out
     #[arg(long, value_name = "HOST:PORT")]
-    listen: Option<String>,
+    pub listen: Option<String>,
 }
 
 /// Runs the executor's command line, `args` being what follows the program's name.

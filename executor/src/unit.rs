@@ -1,47 +1,30 @@
 //! `longarm-executor service`: the executor's part in being a systemd unit or a launchd job.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{fs, path::Path, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use longarm_config::Source;
 use longarm_service::{Preparation, Role, Server, Wanted};
 
-use crate::{config::ExecutorConfig, connect, environment};
+use crate::{cli::Run, config::ExecutorConfig, connect, environment};
 
 const JOIN_LIMIT: Duration = Duration::from_secs(30);
 /// An executor that cannot set up its sandbox, or that is refused, has ended by then.
 const SETTLED: Duration = Duration::from_secs(1);
-
-#[derive(clap::Args)]
-pub struct Options {
-    /// Enrol first, with the invite that `longarm executors invite NAME` printed. It is not saved
-    #[arg(long, value_name = "INVITE", env = "LONGARM_JOIN", hide_env_values = true)]
-    join: Option<String>,
-    /// The folder to work in, in place of `workspace` in executor.yaml
-    #[arg(long, value_name = "FOLDER")]
-    workspace: Option<PathBuf>,
-    /// Wait on this address for a coordinator to dial, in place of dialling out
-    #[arg(long, value_name = "HOST:PORT")]
-    listen: Option<String>,
-}
 
 /// Holds the arguments that lead to the executor's command line.
 pub struct Executor(pub &'static [&'static str]);
 
 impl Server for Executor {
     const ROLE: Role = Role::Executor;
-    type Options = Options;
+    type Options = Run;
     type Error = anyhow::Error;
 
     fn prefix(&self) -> &[&str] {
         self.0
     }
 
-    fn words(&self, Options { workspace, listen, .. }: &Options) -> Result<Vec<String>> {
+    fn words(&self, Run { workspace, listen, .. }: &Run) -> Result<Vec<String>> {
         let mut words = vec!["run".to_owned()];
         if let Some(folder) = workspace.as_ref().map(std::path::absolute).transpose()? {
             words.extend(
@@ -52,11 +35,7 @@ impl Server for Executor {
         Ok(words)
     }
 
-    fn prepare(
-        &self,
-        options: &Options,
-        &Preparation { home, variables, .. }: &Preparation,
-    ) -> Result<Wanted> {
+    fn prepare(&self, options: &Run, &Preparation { home, variables, .. }: &Preparation) -> Result<Wanted> {
         let source = Source::executor(home).with_environment(variables);
         let mut config: ExecutorConfig = source.load()?;
         config.check().map_err(|problem| anyhow!(problem))?;
