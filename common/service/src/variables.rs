@@ -122,7 +122,9 @@ fn read(home: &Path) -> Result<String, ServiceError> {
     match File::open(&path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(HEADING.to_owned()),
         Ok(length) if length as u64 > MAX_FILE_BYTES => Err(ErrorKind::FileTooLarge.into()),
-        outcome => outcome.map(|_| encoding_rs::UTF_8.decode(&bytes).0.into_owned()),
+        outcome => {
+            outcome.map(|_| encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
+        }
     }
     .cannot("read", &path)
 }
@@ -140,6 +142,8 @@ fn parse(line: &str) -> Result<Option<(String, String)>, &'static str> {
     let line = line.trim();
     if line.is_empty() || line.starts_with('#') {
         return Ok(None);
+    } else if line.contains(char::REPLACEMENT_CHARACTER) {
+        return Err("it is not UTF-8 text");
     }
     let assignment = line.strip_prefix("export ").unwrap_or(line).split_once('=');
     let (name, written) = assignment.filter(|(name, _)| is_name(name.trim())).ok_or("it sets no variable")?;
@@ -157,8 +161,6 @@ fn parse(line: &str) -> Result<Option<(String, String)>, &'static str> {
         let value = written[..end.unwrap_or(written.len())].trim();
         if value.starts_with(['“', '‘']) {
             return Err("its quotes are typographic ones");
-        } else if value.contains(char::REPLACEMENT_CHARACTER) {
-            return Err("it is not UTF-8 text");
         }
         (value.to_owned(), "")
     };
