@@ -64,7 +64,7 @@ impl Judge<'_> {
             "set-location" | "push-location" | "pop-location" => {
                 let paths = paths(name, arguments).unwrap_or_default();
                 let to = paths.first().and_then(Value::exact);
-                self.change_directory(to.filter(|to| paths.len() == 1 && !["-", "+"].contains(to)));
+                self.change_directory(to.filter(|to| paths.len() == 1 && *to != "+"));
             }
             _ if CHANGE_ITEMS.contains(&name) && is_piped_to => {
                 self.findings.ask(format!("{} takes its paths from a pipe", quoted(name)));
@@ -95,7 +95,7 @@ fn paths(cmdlet: &str, arguments: &[Value]) -> Option<Vec<Value>> {
             }
             continue;
         };
-        if SWITCHES.contains(&&*name) || name == "r" {
+        if SWITCHES.contains(&&*name) || name == "r" && !takes_text {
             continue;
         }
         let value =
@@ -114,7 +114,7 @@ fn paths(cmdlet: &str, arguments: &[Value]) -> Option<Vec<Value>> {
 
 /// A parameter's name in lower case, and the value behind its colon.
 pub(super) fn parameter(argument: &Value) -> Option<(String, Option<Value>)> {
-    let text = argument.text.strip_prefix('-').filter(|rest| !rest.is_empty())?;
+    let text = argument.text.strip_prefix('-')?;
     let (name, value) = text.split_once(':').map_or((text, None), |(name, value)| (name, Some(value)));
     let value = value.filter(|value| !value.is_empty() || argument.known == Known::Start);
     Some((name.to_lowercase(), value.map(|text| Value { text: text.into(), known: argument.known })))
