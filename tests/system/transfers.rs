@@ -97,6 +97,36 @@ async fn cp_goes_on_after_it_is_killed_or_its_connection_is_cut() -> Result<()> 
 }
 
 #[tokio::test]
+async fn cp_starts_over_where_the_source_has_changed_since_it_was_killed() -> Result<()> {
+    let world = World::new()?;
+    let coordinator = world.coordinator().start().await?;
+    let relay = Relay::start(coordinator.http_port()).await?;
+    let url = format!("http://127.0.0.1:{}", relay.port());
+    let (here, there) = (world.dir("here")?, coordinator.workspace().to_owned());
+    let mut content = noise(SIZE);
+
+    // The second new content is also shorter than the part that had arrived.
+    for (from, to, source, arrives, length) in [
+        ("big", "local:up", here.join("big"), there.join("up"), SIZE),
+        ("local:big", "down", there.join("big"), here.join("down"), 1000),
+    ] {
+        let cp = coordinator.cli(["cp", from, to]).env("LONGARM_URL", &url).dir(&here);
+        fs::write(&source, &content)?;
+        let copying = cp.spawn("cp")?;
+        most_of_it(&relay).await?;
+        copying.kill().await?;
+        relay.cut();
+        relay.thaw();
+        content[0] ^= 1;
+        fs::write(&source, &content[..length as usize])?;
+        cp.ok().await?;
+        assert!(fs::read(&arrives)? == fs::read(&source)?);
+    }
+    assert_eq!(tree(&here)?.len() + tree(&there)?.len(), 4);
+    world.finish()
+}
+
+#[tokio::test]
 async fn an_upload_is_verified_and_lands_in_uploads() -> Result<()> {
     let world = World::new()?;
     let coordinator = world.coordinator().start().await?;
@@ -112,6 +142,8 @@ async fn an_upload_is_verified_and_lands_in_uploads() -> Result<()> {
         put(&format!("a.txt?sha256={}", "0".repeat(64))).await?.status(),
         StatusCode::UNPROCESSABLE_ENTITY
     );
+    assert_eq!(put("a.txt?sha256_follows=true").await?.status(), StatusCode::UNPROCESSABLE_ENTITY);
+    assert_eq!(put("a.txt?upload_id=mine").await?.status(), StatusCode::BAD_REQUEST);
     assert_eq!(put("..%2Fa.txt").await?.status(), StatusCode::BAD_REQUEST);
     assert!(tree(coordinator.workspace())?.is_empty());
     let uploaded: Value = put("a.txt").await?.json().await?;

@@ -19,6 +19,7 @@ mod secret;
 mod shape;
 mod source;
 mod tree;
+mod write_behind;
 mod yaml;
 
 #[cfg(test)]
@@ -34,4 +35,5 @@ pub use railway::Railway;
 pub use reference::reference;
 pub use secret::Secret;
 pub use source::Source;
+pub use write_behind::WriteBehind;
 pub use yaml::read_yaml;

@@ -8,7 +8,7 @@ use axum::{
     response::Response,
 };
 use bytes::Bytes;
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use longarm_agent::{Scope, Settings, Shell};
 use longarm_fleet::is_link_failure;
 use longarm_proto::{FileKind, UploadStart, UploadState};
@@ -27,7 +27,7 @@ use crate::{
     extract::{Path, Query, discard},
     own::Own,
     table::Routes,
-    wire::{Checksum, Entries, Entry, EntryKind, FileQuery, Upload},
+    wire::{Checksum, Entries, Entry, EntryKind, FileQuery, TRAILER_BYTES, Upload, split_trailer},
 };
 
 pub(super) fn routes() -> Routes {
@@ -86,6 +86,9 @@ async fn download(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     let file = find(&api, &caller, &query).await?;
+    if query.sha256_follows {
+        return with_checksum(file.download(query.offset, "").await?, query.offset);
+    }
     let asked = ByteRange::asked(&headers).map_or(0, |range| range.start);
     let mut download = file.download(asked, "").await?;
     let (name, info) = (download.name().to_owned(), download.info.clone());
@@ -112,6 +115,20 @@ async fn download(
     served.reply(range, bytes)
 }
 
+fn with_checksum(download: Download, offset: u64) -> Result<Response, ApiError> {
+    let (name, version) = (download.name().to_owned(), download.info.version.clone());
+    let size = download.info.size.saturating_sub(offset).saturating_add(TRAILER_BYTES as u64);
+    let bytes = stream::try_unfold(Some(download), |download| async {
+        let Some(mut download) = download else { return Ok::<_, Status>(None) };
+        Ok(Some(match download.next().await? {
+            Piece::Data(data) => (data, Some(download)),
+            Piece::Checksum(sha256) => (sha256, None),
+        }))
+    });
+    let served = Served { name: &name, media_type: "application/octet-stream", size, version: &version };
+    served.reply(ByteRange { start: 0, end: size }, bytes)
+}
+
 /// The file's last bytes wait for its checksum, which does not come if it was rewritten meanwhile.
 async fn next_data(download: &mut Download, left: u64, to_the_end: bool) -> Result<Bytes, Status> {
     let Piece::Data(mut data) = download.next().await? else {
@@ -129,10 +146,10 @@ async fn upload_state(
     caller: Caller,
     Query(query): Query<FileQuery>,
 ) -> Reply<Upload> {
-    let sha256 =
-        given_checksum(&query)?.ok_or_else(|| ApiError::invalid("an upload is found by its `sha256`"))?;
+    let id = resumable_id(&query)?
+        .ok_or_else(|| ApiError::invalid("an upload is found by its `sha256` or its `upload_id`"))?;
     let file = find(&api, &caller, &query).await?;
-    Ok(report(&file, file.upload_state(file.upload_target(hex::encode(sha256), false)).await?))
+    Ok(report(&file, file.upload_state(file.upload_target(id, false)).await?))
 }
 
 async fn upload(
@@ -144,36 +161,25 @@ async fn upload(
     let mut chunks = body.into_data_stream();
     let uploaded = async {
         refuse_guest(&caller.0)?;
-        let given = given_checksum(&query)?;
-        if given.is_none() && query.offset > 0 {
-            return Err(ApiError::invalid("an upload can only be resumed if it has a `sha256`"));
+        let (given, id) = (given_checksum(&query)?, resumable_id(&query)?);
+        if id.is_none() && query.offset > 0 {
+            return Err(ApiError::invalid(
+                "an upload can only be resumed if it has a `sha256` or an `upload_id`",
+            ));
         }
         let file = find(&api, &caller, &query).await?;
-        let id = given.as_ref().map_or_else(|| Uuid::now_v7().to_string(), hex::encode);
+        let id = id.unwrap_or_else(|| Uuid::now_v7().to_string());
         let start = UploadStart {
             target: Some(file.upload_target(id, false)),
             offset: query.offset,
             executable: query.executable,
         };
-        let given = &given;
-        let pieces = stream::try_unfold(Some((&mut chunks, Context::new(&SHA256))), |reading| async move {
-            let Some((chunks, mut hasher)) = reading else { return Ok(None) };
-            match chunks.next().await {
-                Some(Ok(data)) => {
-                    if given.is_none() {
-                        hasher.update(&data);
-                    }
-                    Ok(Some((Piece::Data(data), Some((chunks, hasher)))))
-                }
-                Some(Err(error)) => {
-                    Err(ApiError::invalid(format!("the request's body was cut off: {error}")))
-                }
-                None => {
-                    let sha256 = given.clone().unwrap_or_else(|| hasher.finish().as_ref().to_vec());
-                    Ok(Some((Piece::Checksum(sha256.into()), None)))
-                }
-            }
-        });
+        let body = (&mut chunks)
+            .map_err(|error| ApiError::invalid(format!("the request's body was cut off: {error}")));
+        let pieces = match query.sha256_follows {
+            true => split_trailer(body).left_stream(),
+            false => add_checksum(body, given).right_stream(),
+        };
         let state = file.upload(start, pieces).await;
         // A drain waits only a minute for an upload, and may have moved the workspace without this one.
         if query.conversation.is_some() && find(&api, &caller, &query).await?.executor() != file.executor() {
@@ -187,6 +193,24 @@ async fn upload(
         discard(&mut chunks).await;
     }
     uploaded
+}
+
+/// The checksum is the one that was given, or else the body's own.
+fn add_checksum(
+    body: impl Stream<Item = Result<Bytes, ApiError>> + Unpin,
+    given: Option<Vec<u8>>,
+) -> impl Stream<Item = Result<Piece, ApiError>> {
+    stream::try_unfold(Some((body, Context::new(&SHA256), given)), |reading| async move {
+        let Some((mut body, mut hasher, given)) = reading else { return Ok(None) };
+        let Some(data) = body.try_next().await? else {
+            let sha256 = given.unwrap_or_else(|| hasher.finish().as_ref().to_vec());
+            return Ok(Some((Piece::Checksum(sha256.into()), None)));
+        };
+        if given.is_none() {
+            hasher.update(&data);
+        }
+        Ok(Some((Piece::Data(data), Some((body, hasher, given)))))
+    })
 }
 
 /// An upload for a conversation, to its workspace's `uploads` folder.
@@ -207,6 +231,17 @@ async fn attach(
         body,
     )
     .await
+}
+
+/// What a later request can find the upload by. Only one whose sender gives the checksum can be resumed.
+fn resumable_id(query: &FileQuery) -> Result<Option<String>, ApiError> {
+    match (given_checksum(query)?, query.sha256_follows, &query.upload_id) {
+        (given, false, None) => Ok(given.map(hex::encode)),
+        (None, true, name) => Ok(name.as_ref().map(|name| format!("named {name}"))),
+        _ => {
+            Err(ApiError::invalid("give either `sha256`, or `sha256_follows` with or without an `upload_id`"))
+        }
+    }
 }
 
 fn given_checksum(query: &FileQuery) -> Result<Option<Vec<u8>>, ApiError> {

@@ -21,7 +21,11 @@ pub struct FileQuery {
     pub children: bool,
     /// For an upload: the whole file's SHA-256 in hex. It is verified, and lets the upload be resumed.
     pub sha256: Option<String>,
-    /// For an upload: where in the file the body begins.
+    /// The body's last 32 bytes are the whole file's SHA-256, so that its sender can work that out meanwhile.
+    pub sha256_follows: bool,
+    /// For an upload with `sha256_follows`: any name. The same name and path go on with the same upload.
+    pub upload_id: Option<String>,
+    /// For an upload, and for a download with `sha256_follows`: where in the file the body begins.
     pub offset: u64,
     /// For an upload.
     pub executable: bool,

@@ -16,6 +16,7 @@ mod memory;
 mod openai;
 mod people;
 mod skills;
+mod trailer;
 
 pub use automations::*;
 pub use calls::*;
@@ -35,6 +36,7 @@ pub use people::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use skills::*;
+pub use trailer::*;
 
 /// An error, as RFC 9457 describes it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

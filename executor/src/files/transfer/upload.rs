@@ -8,6 +8,7 @@ use std::{
 };
 
 use cap_std::fs::OpenOptions;
+use longarm_config::WriteBehind;
 use longarm_proto::{UploadState, UploadTarget};
 use prost::Message;
 
@@ -111,7 +112,14 @@ impl Upload {
         };
         let mut hasher = Hasher::default();
         file.set_len(offset).and_then(|()| hasher.consume(&file)).doing("receive", self.place.path())?;
-        Ok(Receiver { upload: self, partial, file, hasher, received: offset })
+        Ok(Receiver {
+            upload: self,
+            partial,
+            file,
+            hasher,
+            behind: WriteBehind::after(offset),
+            received: offset,
+        })
     }
 }
 
@@ -120,6 +128,7 @@ pub(in crate::files) struct Receiver {
     partial: Place,
     file: File,
     hasher: Hasher,
+    behind: WriteBehind,
     received: u64,
 }
 
@@ -127,6 +136,7 @@ impl Receiver {
     pub fn write(&mut self, data: &[u8]) -> Result<()> {
         let written = self.file.write_all(data).doing("write", self.upload.place.path());
         self.hasher.update(data);
+        self.behind.wrote(&self.file, data.len());
         self.received += data.len() as u64;
         written.inspect_err(|_| self.discard())
     }

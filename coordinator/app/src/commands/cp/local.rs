@@ -2,14 +2,22 @@
 
 use std::{
     fs::{self, File, Metadata},
-    io::{self, Read},
+    io::{self, Read, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context as _, Result};
-use longarm_api::wire::{Checksum, Entry, EntryKind};
+use bytes::Bytes;
+use futures_util::{Stream, stream};
+use longarm_api::wire::{Entry, EntryKind};
+use longarm_config::WriteBehind;
 use ring::digest::{Context, SHA256};
+use tokio::sync::mpsc;
+
+const CHUNK_BYTES: u64 = 256 << 10;
+/// How many chunks may lie between the disk's thread and the network's.
+pub const BACKLOG: usize = 4;
 
 /// `top` and what is below it, with paths relative to it. Only `top` itself may be a link that is followed.
 pub fn list(top: &Path, recursive: bool) -> Result<Vec<Entry>> {
@@ -42,29 +50,67 @@ fn entry(path: String, metadata: &Metadata) -> Entry {
     Entry { path, kind, size: metadata.len(), executable: metadata.permissions().mode() & 0o100 != 0 }
 }
 
-pub async fn checksum(path: PathBuf) -> Result<Checksum> {
-    let failed = format!("cannot read {}", path.display());
-    let summed = tokio::task::spawn_blocking(move || {
-        let file = File::open(path)?;
-        // A file that keeps growing is copied as it was now.
-        let mut file = (&file).take(file.metadata()?.len());
-        let (mut hasher, mut buffer, mut size) = (Context::new(&SHA256), vec![0; 256 << 10], 0);
-        while let count @ 1.. = file.read(&mut buffer)? {
-            hasher.update(&buffer[..count]);
-            size += count as u64;
+/// The bytes from `offset`, and then the whole file's checksum. Dropping the stream ends its thread.
+pub fn read(file: File, offset: u64) -> impl Stream<Item = io::Result<Bytes>> {
+    let (sender, mut chunks) = mpsc::channel(BACKLOG);
+    tokio::task::spawn_blocking(move || {
+        let send = |data| sender.blocking_send(Ok(data)).map_err(|_| io::ErrorKind::BrokenPipe.into());
+        if let Err(error) = read_out(&file, offset, send) {
+            _ = sender.blocking_send(Err(error));
         }
-        io::Result::Ok(Checksum { size, sha256: hex::encode(hasher.finish()) })
     });
-    summed.await?.context(failed)
+    stream::poll_fn(move |context| chunks.poll_recv(context))
 }
 
-/// Where the copy of one content is collected, beside its destination.
-pub fn partial_path(destination: &Path, checksum: &Checksum) -> PathBuf {
+/// A file that only grows meanwhile, such as a log, is read up to the size that it had at first.
+fn read_out(file: &File, offset: u64, send: impl Fn(Bytes) -> io::Result<()>) -> io::Result<()> {
+    let before = file.metadata()?;
+    let mut hasher = hash(file.take(offset.min(before.len())))?;
+    let mut left = before.len().saturating_sub(offset);
+    while left > 0 {
+        let mut data = Vec::with_capacity(left.min(CHUNK_BYTES) as usize);
+        if file.take(left.min(CHUNK_BYTES)).read_to_end(&mut data)? == 0 {
+            break;
+        }
+        hasher.update(&data);
+        left -= data.len() as u64;
+        send(data.into())?;
+    }
+    let after = file.metadata()?;
+    if left > 0 || (after.len() <= before.len() && after.modified()? != before.modified()?) {
+        return Err(io::Error::other("the file changed while it was being read"));
+    }
+    send(Bytes::copy_from_slice(hasher.finish().as_ref()))
+}
+
+/// Adds to a partial copy until the channel closes, and returns the checksum of all that it then holds.
+pub fn append(mut file: &File, mut chunks: mpsc::Receiver<Bytes>) -> io::Result<Vec<u8>> {
+    let (mut hasher, mut behind) = (hash(file)?, WriteBehind::after(file.metadata()?.len()));
+    while let Some(data) = chunks.blocking_recv() {
+        hasher.update(&data);
+        file.write_all(&data)?;
+        behind.wrote(file, data.len());
+    }
+    Ok(hasher.finish().as_ref().to_vec())
+}
+
+fn hash(mut reader: impl Read) -> io::Result<Context> {
+    let (mut hasher, mut buffer) = (Context::new(&SHA256), vec![0; 64 << 10]);
+    while let count @ 1.. = reader.read(&mut buffer)? {
+        hasher.update(&buffer[..count]);
+    }
+    Ok(hasher)
+}
+
+/// A short name that stands for `parts`.
+pub fn name_for(parts: &[&[u8]]) -> String {
+    hex::encode(&ring::digest::digest(&SHA256, &parts.join(&0)).as_ref()[..16])
+}
+
+/// Where the copy of one source is collected, beside its destination.
+pub fn partial_path(destination: &Path, source: &str) -> PathBuf {
     let name = destination.file_name().unwrap_or_default().as_encoded_bytes();
-    let id = hex::encode(
-        &ring::digest::digest(&SHA256, &[checksum.sha256.as_bytes(), name].concat()).as_ref()[..16],
-    );
-    destination.with_file_name(format!(".longarm-{id}.tmp"))
+    destination.with_file_name(format!(".longarm-{}.tmp", name_for(&[source.as_bytes(), name])))
 }
 
 /// Opens the partial copy for adding to, with the mode that the finished one is to have.
@@ -74,7 +120,7 @@ pub fn open_partial(partial: &Path, destination: &Path, executable: bool) -> io:
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let file = File::options().create(true).append(true).open(partial)?;
+    let file = File::options().create(true).read(true).append(true).open(partial)?;
     let mode = old.unwrap_or(file.metadata()?).permissions().mode() & 0o777;
     let run_bits = if executable { (mode & 0o444) >> 2 } else { 0 };
     file.set_permissions(fs::Permissions::from_mode(mode | run_bits | 0o200))?;

@@ -1,7 +1,8 @@
 //! `longarm cp`: copies files to, from and between executors.
 //!
-//! A file's checksum is taken first. It names the partial copy, so running the command again goes on
-//! where it stopped, and it is verified before the copy takes the file's name.
+//! A file's checksum is worked out as it is read, follows its bytes, and is verified before the copy takes
+//! the file's name. The partial copy is named after its source, so running the command again goes on where
+//! it stopped.
 
 mod local;
 mod side;
@@ -74,7 +75,7 @@ pub async fn run(args: Args) -> Result<()> {
     for entry in &entries {
         let (from, to) = (source.join(&entry.path)?, destination.join(&entry.path)?);
         match (entry.kind, &to) {
-            (EntryKind::File, _) => transfer::copy(&client, &from, &to, entry.executable).await?,
+            (EntryKind::File, _) => transfer::copy(&client, &from, &to, entry).await?,
             (EntryKind::Folder, Side::Local(folder)) => {
                 std::fs::create_dir_all(folder).with_context(|| format!("cannot make {to}"))?;
             }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use longarm_api::wire::{Checksum, Entries, Entry, EntryKind, FileQuery, SentFile};
+use longarm_api::wire::{Entries, Entry, EntryKind, FileQuery, SentFile};
 use longarm_store::FileId;
 use reqwest::Method;
 use serde::de::DeserializeOwned;
@@ -107,14 +107,6 @@ impl Side {
                 Self::Remote(FileQuery { path, ..file.clone() })
             }
             same => same.clone(),
-        })
-    }
-
-    pub async fn checksum(&self, client: &Client) -> Result<Checksum> {
-        Ok(match self {
-            Self::Local(path) => local::checksum(path.clone()).await?,
-            Self::Remote(file) => ask(client, "checksum", file).await?,
-            Self::Sent(id) => client.get::<SentFile>(&format!("/v1/files/{id}/about")).await?.checksum,
         })
     }
 }

@@ -1,8 +1,9 @@
 //! Copies one file, going on from where it stopped whenever a connection is lost.
 
 use std::{
-    io::{self, SeekFrom},
+    io,
     path::Path,
+    pin::pin,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -10,14 +11,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream, stream::BoxStream};
-use longarm_api::wire::{Checksum, FileQuery, Upload};
-use longarm_tools::size;
-use reqwest::{Method, header::RANGE};
-use tokio::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
-use tokio_util::io::ReaderStream;
+use longarm_api::wire::{Entry, FileQuery, SentFile, Upload, split_trailer};
+use longarm_tools::{Piece, size};
+use reqwest::{Method, RequestBuilder, header::RANGE};
+use tokio::{sync::mpsc, task::spawn_blocking};
 
 use super::{
     local,
@@ -33,23 +33,28 @@ use crate::{
 const STALL: Duration = Duration::from_secs(300);
 const REDRAW: Duration = Duration::from_millis(200);
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the copy of {0} does not match its checksum, so it was discarded\n  Did it change meanwhile? Try again."
+)]
+struct Mismatch(String);
+
 struct Transfer<'a> {
     client: &'a Client,
     from: &'a Side,
-    checksum: Checksum,
-    executable: bool,
+    entry: &'a Entry,
+    /// Where in the file the last attempt began.
+    start: AtomicU64,
     /// How far into the file the bytes have been read.
     position: Arc<AtomicU64>,
     /// How many of them this command has moved.
     moved: Arc<AtomicU64>,
 }
 
-pub async fn copy(client: &Client, from: &Side, to: &Side, executable: bool) -> Result<()> {
-    terminal::progress(&format!("{to}  taking the checksum"));
-    let checksum = from.checksum(client).await.inspect_err(|_| terminal::progress(""))?;
-    let transfer =
-        Transfer { client, from, checksum, executable, position: Arc::default(), moved: Arc::default() };
-    let (began, mut outage) = (Instant::now(), Outage::default());
+pub async fn copy(client: &Client, from: &Side, to: &Side, entry: &Entry) -> Result<()> {
+    let (start, position, moved) = Default::default();
+    let transfer = Transfer { client, from, entry, start, position, moved };
+    let (began, mut outage, mut began_again) = (Instant::now(), Outage::default(), false);
     loop {
         let reached = transfer.position.load(Relaxed);
         let attempt = tokio::select! {
@@ -58,14 +63,22 @@ pub async fn copy(client: &Client, from: &Side, to: &Side, executable: bool) -> 
         };
         terminal::progress("");
         let Err(error) = attempt else { break };
+        // What it went on from was part of an older content, and has now been discarded.
+        if error.is::<Mismatch>() && transfer.start.load(Relaxed) > 0 && !began_again {
+            began_again = true;
+            continue;
+        }
         if transfer.position.load(Relaxed) > reached {
             outage = Outage::default();
         }
         outage.wait(error.downcast()?).await?;
     }
-    let total = transfer.checksum.size;
-    let resumed = if transfer.moved.load(Relaxed) < total { ", resumed" } else { "" };
-    terminal::aside(format!("{to}  {} in {}{resumed}", size(total), terminal::duration(began.elapsed())));
+    let resumed = if transfer.moved.load(Relaxed) < entry.size { ", resumed" } else { "" };
+    terminal::aside(format!(
+        "{to}  {} in {}{resumed}",
+        size(entry.size),
+        terminal::duration(began.elapsed())
+    ));
     Ok(())
 }
 
@@ -83,8 +96,8 @@ impl Transfer<'_> {
         let (mut seen, mut seen_at) = (0, Instant::now());
         while seen_at.elapsed() < STALL {
             tokio::time::sleep(REDRAW).await;
-            let (done, total, moved) =
-                (self.position.load(Relaxed), self.checksum.size, self.moved.load(Relaxed));
+            let (total, moved) = (self.entry.size, self.moved.load(Relaxed));
+            let done = self.position.load(Relaxed).min(total);
             if moved != seen {
                 (seen, seen_at) = (moved, Instant::now());
             }
@@ -99,32 +112,32 @@ impl Transfer<'_> {
         self.client.lost(&io::Error::from(io::ErrorKind::TimedOut))
     }
 
-    /// The source from `offset` to the size that the checksum is of.
+    /// The source from `offset`, and then the checksum of all of it.
     async fn read(&self, offset: u64) -> Result<BoxStream<'static, io::Result<Bytes>>> {
-        let (client, size) = (self.client, self.checksum.size);
-        let fetch = async |request: reqwest::RequestBuilder| {
-            let response = client.send(request.header(RANGE, format!("bytes={offset}-{}", size - 1))).await?;
-            ensure!(
-                response.content_length() == Some(size - offset),
-                "{} changed during the copy\n  Try again.",
-                self.from
-            );
-            Ok(response.bytes_stream().map_err(io::Error::other).boxed())
+        let client = self.client;
+        let fetch = async |request: RequestBuilder| {
+            anyhow::Ok(client.send(request).await?.bytes_stream().map_err(io::Error::other).boxed())
         };
         let bytes = match self.from {
-            _ if offset >= size => stream::empty().boxed(),
             Side::Remote(file) => {
-                fetch(client.request(Method::GET, "/v1/workspace/file").query(file)).await?
+                let file = FileQuery { sha256_follows: true, offset, ..file.clone() };
+                fetch(client.request(Method::GET, "/v1/workspace/file").query(&file)).await?
             }
-            Side::Sent(id) => fetch(client.request(Method::GET, &format!("/v1/files/{id}"))).await?,
+            Side::Sent(id) => {
+                let checksum = client.get::<SentFile>(&format!("/v1/files/{id}/about")).await?.checksum;
+                let request = client.request(Method::GET, &format!("/v1/files/{id}"));
+                let data = match offset < checksum.size {
+                    true => fetch(request.header(RANGE, format!("bytes={offset}-"))).await?,
+                    false => stream::empty().boxed(),
+                };
+                data.chain(stream::iter([Ok(hex::decode(checksum.sha256)?.into())])).boxed()
+            }
             Side::Local(path) => {
-                let mut file = tokio::fs::File::open(path)
-                    .await
-                    .with_context(|| format!("cannot read {}", self.from))?;
-                file.seek(SeekFrom::Start(offset)).await?;
-                ReaderStream::with_capacity(file.take(size - offset), 256 << 10).boxed()
+                let file = std::fs::File::open(path).with_context(|| format!("cannot read {}", self.from))?;
+                local::read(file, offset).boxed()
             }
         };
+        self.start.store(offset, Relaxed);
         self.position.store(offset, Relaxed);
         let counters = [Arc::clone(&self.position), Arc::clone(&self.moved)];
         let count = move |data: &Bytes| {
@@ -134,47 +147,50 @@ impl Transfer<'_> {
     }
 
     async fn upload(&self, file: &FileQuery) -> Result<()> {
-        let sha256 = Some(self.checksum.sha256.clone());
-        let mut file = FileQuery { sha256, executable: self.executable, ..file.clone() };
-        file.offset = ask::<Upload>(self.client, "upload", &file).await?.received.min(self.checksum.size);
+        let upload_id = Some(local::name_for(&[self.from.to_string().as_bytes()]));
+        let mut file =
+            FileQuery { sha256_follows: true, upload_id, executable: self.entry.executable, ..file.clone() };
+        file.offset = ask::<Upload>(self.client, "upload", &file).await?.received;
         let body = reqwest::Body::wrap_stream(self.read(file.offset).await?);
-        self.client
+        match self
+            .client
             .send(self.client.request(Method::PUT, "/v1/workspace/file").query(&file).body(body))
-            .await?;
-        Ok(())
+            .await
+        {
+            Err(error) if error.status() == Some(422) => Err(Mismatch(self.from.to_string()).into()),
+            sent => Ok(sent.map(drop)?),
+        }
     }
 
     async fn save(&self, path: &Path) -> Result<()> {
         let unwritable = || format!("cannot write {}", path.display());
         // As with `cp`, a link is written through.
         let path = &path.canonicalize().unwrap_or(path.into());
-        let partial = local::partial_path(path, &self.checksum);
-        let mut file = tokio::fs::File::from_std(
-            local::open_partial(&partial, path, self.executable).with_context(unwritable)?,
-        );
-        let mut bytes = self.read(file.metadata().await?.len()).await?;
-        let mut lost = None;
-        while let Some(data) = bytes.next().await {
-            match data {
-                Ok(data) => file.write_all(&data).await.with_context(unwritable)?,
-                Err(error) => {
-                    lost = Some(self.client.lost(&error));
-                    break;
+        let partial = local::partial_path(path, &self.from.to_string());
+        // Asked for first, so that a source which is refused leaves nothing behind.
+        let mut pieces = pin!(split_trailer(self.read(partial.metadata().map_or(0, |it| it.len())).await?));
+        let file = local::open_partial(&partial, path, self.entry.executable).with_context(unwritable)?;
+        let (sender, chunks) = mpsc::channel(local::BACKLOG);
+        let writer = spawn_blocking(move || local::append(&file, chunks).map(|sha256| (file, sha256)));
+        let expected = loop {
+            match pieces.try_next().await {
+                Ok(Some(Piece::Data(data))) => {
+                    if sender.send(data).await.is_err() {
+                        break Ok(Bytes::new());
+                    }
                 }
+                Ok(Some(Piece::Checksum(sha256))) => break Ok(sha256),
+                Ok(None) => break Ok(Bytes::new()),
+                Err(error) => break Err(self.client.lost(&error)),
             }
-        }
-        file.flush().await.with_context(unwritable)?;
-        if let Some(lost) = lost {
-            return Err(lost.into());
-        }
-        file.sync_all().await.with_context(unwritable)?;
-        if local::checksum(partial.clone()).await? != self.checksum {
+        };
+        drop(sender);
+        let (file, sha256) = writer.await?.with_context(unwritable)?;
+        if expected? != sha256 {
             tokio::fs::remove_file(&partial).await.with_context(unwritable)?;
-            bail!(
-                "the copy of {} does not match its checksum, so it was discarded\n  Did it change meanwhile? Try again.",
-                self.from
-            );
+            bail!(Mismatch(self.from.to_string()));
         }
+        tokio::fs::File::from_std(file).sync_all().await.with_context(unwritable)?;
         tokio::fs::rename(&partial, path).await.with_context(unwritable)
     }
 }
