@@ -11,7 +11,7 @@ use tokio::{
 };
 use tokio_rustls::TlsConnector;
 
-use crate::{Address, LinkError, Stream, in_time, proxy, tls, websocket};
+use crate::{Address, LinkError, Stream, in_time, proxy, read_ahead::ReadAhead, tls, websocket};
 
 /// How long one address has to itself before the next is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(250);
@@ -132,7 +132,7 @@ pub(crate) async fn tcp(address: &Address) -> Result<Stream, LinkError> {
 
 fn without_delay(stream: TcpStream) -> io::Result<Stream> {
     stream.set_nodelay(true)?;
-    Ok(Box::new(stream))
+    Ok(Box::new(ReadAhead::new(stream)))
 }
 
 /// Adds the outer TLS of an `https://` address, which the system's roots vouch for.

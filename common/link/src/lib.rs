@@ -19,6 +19,7 @@ mod liveness;
 mod pool_secret;
 mod proxy;
 mod pulse;
+mod read_ahead;
 mod services;
 pub mod tls;
 pub mod websocket;
