@@ -56,7 +56,8 @@ impl Fleet {
         let hello = link.hello().encode_to_vec();
         let claimed = self.inner.store.claim_link(&record, link.id(), instance, &hello).await;
         if let Ok(true) = claimed {
-            self.update(|state| state.held.insert(record.name.clone(), link.clone())).inspect(Link::close);
+            self.update(&record.name, |state| state.held.insert(record.name.clone(), link.clone()))
+                .inspect(Link::close);
             self.announce();
             self.spawn(self.clone().hold(link, claims));
             return Ok(());

@@ -55,7 +55,8 @@ impl Fleet {
                 && member.pool == link.record().pool
                 && member.hello.as_ref().is_some_and(|hello| hello.private_workspaces)
         };
-        let stranded = link.hello().private_workspaces && !self.roster().values().any(could_take_over);
+        let stranded =
+            link.hello().private_workspaces && !self.roster().values().any(|member| could_take_over(member));
         Ok(Some(ReportDrainRequest { busy, remaining, stranded, obstacle: obstacle.unwrap_or_default() }))
     }
 

@@ -121,7 +121,7 @@ impl Fleet {
     /// The executors as the store has them now, by name.
     pub async fn list(&self) -> Result<Vec<Member>, FleetError> {
         self.refresh().await?;
-        Ok(self.roster().values().cloned().collect())
+        Ok(self.roster().values().map(|member| Member::clone(member)).collect())
     }
 
     /// The executors as last heard of, with no query.

@@ -31,7 +31,7 @@ impl Fleet {
             } => {}
         }
         tracing::info!(executor = link.name(), "executor disconnected");
-        self.update(|state| state.held.retain(|_, held| held.id() != link.id()));
+        self.update(link.name(), |state| state.held.retain(|_, held| held.id() != link.id()));
         self.release(link).await;
     }
 
@@ -64,7 +64,7 @@ impl Fleet {
     pub async fn learn_settings(&self, name: &str) {
         let Some(link) = self.state().held(name).cloned() else { return };
         let Some(renewed) = link.renewed().await else { return };
-        self.update(|state| {
+        self.update(name, |state| {
             if let Some(held) = state.held.get_mut(name).filter(|held| held.id() == link.id()) {
                 *held = renewed;
             }

@@ -13,7 +13,7 @@ use prost::Message;
 use crate::{Fleet, FleetEvent, Link};
 
 /// The executors that are not revoked, by name.
-pub type Roster = BTreeMap<String, Member>;
+pub type Roster = BTreeMap<String, Arc<Member>>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Member {
@@ -52,19 +52,30 @@ impl State {
         self.held(name).or_else(|| self.relayed.get(name).filter(|link| !link.is_closed()))
     }
 
-    fn roster(&self, this_replica: ReplicaId) -> Roster {
-        let recorded = self.records.values().filter(|record| !record.revoked).map(|record| {
-            let hello = record.hello.as_deref().and_then(|bytes| HelloReply::decode(bytes).ok());
-            let elsewhere = record.holder.is_some_and(|replica| replica != this_replica);
-            Member::new(record, elsewhere, hello.map(Arc::new))
-        });
-        let held = self.held.values().filter(|link| !link.is_closed()).map(|link| {
-            let record = self.records.get(link.name()).map_or(link.record(), Arc::as_ref);
-            Member::new(record, true, Some(link.shared_hello()))
-        });
-        let mut roster = Roster::new();
-        roster.extend(recorded.chain(held).map(|member| (member.name.clone(), member)));
-        roster
+    /// Takes the store's records, and returns the names whose records are new, changed or gone.
+    pub fn replace_records(&mut self, records: Vec<ExecutorRecord>) -> Vec<String> {
+        let (mut before, mut changed) = (std::mem::take(&mut self.records), Vec::new());
+        for record in records {
+            let kept = before.remove_entry(&record.name).filter(|(_, known)| **known == record);
+            let (name, record) = kept.unwrap_or_else(|| {
+                changed.push(record.name.clone());
+                (record.name.clone(), Arc::new(record))
+            });
+            self.records.insert(name, record);
+        }
+        changed.extend(before.into_keys());
+        changed
+    }
+
+    fn member(&self, name: &str, this_replica: ReplicaId) -> Option<Member> {
+        let record = self.records.get(name).map(Arc::as_ref);
+        if let Some(link) = self.held(name) {
+            return Some(Member::new(record.unwrap_or(link.record()), true, Some(link.shared_hello())));
+        }
+        let record = record.filter(|record| !record.revoked)?;
+        let hello = record.hello.as_deref().and_then(|bytes| HelloReply::decode(bytes).ok());
+        let elsewhere = record.holder.is_some_and(|replica| replica != this_replica);
+        Some(Member::new(record, elsewhere, hello.map(Arc::new)))
     }
 }
 
@@ -86,21 +97,40 @@ impl Member {
 }
 
 impl Fleet {
-    /// Changes the state, and tells those who watch the roster.
-    pub(crate) fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+    /// Changes the state of one executor, and tells those who watch the roster.
+    pub(crate) fn update<T>(&self, name: &str, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.state();
         let result = change(&mut state);
-        let new = Arc::new(state.roster(self.inner.store.replica()));
-        let old = self.roster();
-        if new != old {
-            self.inner.roster.send_replace(new.clone());
-            for member in new.values().filter(|member| member.online) {
-                if !old.get(&member.name).is_some_and(|before| before.online) {
-                    // Nobody may be listening.
-                    let _ = self.inner.events.send(FleetEvent::Online(member.name.clone()));
-                }
-            }
-        }
+        self.publish(&state, [name.to_owned()]);
         result
+    }
+
+    /// Brings these members of the roster up to date. The others are shared with the last roster, so that a
+    /// fleet which connects all at once is not described anew for each of its members.
+    pub(crate) fn publish(&self, state: &State, names: impl IntoIterator<Item = String>) {
+        let mut arrived = Vec::new();
+        self.inner.roster.send_if_modified(|roster| {
+            let mut modified = false;
+            for name in names {
+                let member = state.member(&name, self.inner.store.replica());
+                let before = roster.get(&name).map(Arc::as_ref);
+                if member.as_ref() == before {
+                    continue;
+                }
+                if member.as_ref().is_some_and(|it| it.online) && !before.is_some_and(|it| it.online) {
+                    arrived.push(name.clone());
+                }
+                match member {
+                    Some(member) => Arc::make_mut(roster).insert(name, Arc::new(member)),
+                    None => Arc::make_mut(roster).remove(&name),
+                };
+                modified = true;
+            }
+            modified
+        });
+        for name in arrived {
+            // Nobody may be listening.
+            let _ = self.inner.events.send(FleetEvent::Online(name));
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Keeps this replica's view of the fleet, and its links, in line with the store.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, time::Duration};
 
 use longarm_link::Address;
 use longarm_store::{FleetRecords, Signal, Signals};
@@ -17,6 +17,8 @@ const SETTLE: Duration = Duration::from_millis(20);
 const TOUCH_EVERY: Duration = Duration::from_secs(15);
 /// By now the other replicas count one that cannot reach the database as dead.
 const ISOLATED_AFTER: Duration = Duration::from_secs(10);
+const BRIEF: Duration = Duration::from_millis(1);
+const LONGEST_REST: Duration = Duration::from_millis(200);
 const MAX_ADDRESSES: usize = 24;
 
 /// What the store's records ask of this replica.
@@ -61,8 +63,9 @@ impl Fleet {
 
     fn apply(&self, records: FleetRecords, links: &[Link]) {
         let plan = self.plan(&records);
-        self.update(|state| {
-            state.records = records.executors.into_iter().map(|it| (it.name.clone(), Arc::new(it))).collect();
+        {
+            let state = &mut *self.state();
+            let mut changed = state.replace_records(records.executors);
             state.replicas = records.replicas;
             state.opening.retain(|name, _| state.records.contains_key(name));
             for link in links {
@@ -73,13 +76,15 @@ impl Fleet {
                 });
                 if !stands {
                     link.close();
+                    changed.push(link.name().to_owned());
                 }
             }
             state.relayed.retain(|_, link| !link.is_closed());
             for (name, link) in &mut state.relayed {
                 state.records.get(name).inspect(|record| link.learn_from(record));
             }
-        });
+            self.publish(state, changed);
+        }
         self.inner.plan.send_if_modified(|current| std::mem::replace(current, plan) != *current);
     }
 
@@ -110,6 +115,7 @@ impl Fleet {
                 () = sleep(SETTLE) => {}
                 () = async { loop { next_hint(&mut signals).await } } => {}
             }
+            let began = Instant::now();
             match timeout(ISOLATED_AFTER, self.refresh()).await {
                 Ok(Ok(())) => last_read = Instant::now(),
                 _ if last_read.elapsed() >= ISOLATED_AFTER => {
@@ -123,6 +129,7 @@ impl Fleet {
             {
                 last_touch = Instant::now();
             }
+            rest_after(began).await;
         }
     }
 
@@ -132,6 +139,14 @@ impl Fleet {
         if self.inner.store.has_peers() {
             self.state().held.values().filter(|link| !link.is_local()).for_each(Link::close);
         }
+    }
+}
+
+/// Follows work that grows with the fleet. While a large one connects, its changes then share each pass.
+pub(crate) async fn rest_after(began: Instant) {
+    let took = began.elapsed();
+    if took > BRIEF {
+        sleep((took * 4).min(LONGEST_REST)).await;
     }
 }
 

@@ -36,7 +36,9 @@ CREATE TABLE executors (
     hello      bytea,
     last_seen  timestamptz,
     CHECK ((link IS NULL) = (replica IS NULL))
-);
+-- A replica moves `last_seen` on for all its executors at once. With room in its page, a row is not copied
+-- to the write-ahead log for that, and no index changes.
+) WITH (fillfactor = 45);
 
 -- Where each replica takes links.
 CREATE TABLE replica_addresses (

@@ -13,7 +13,7 @@ id!(
     LinkId
 );
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ExecutorRecord {
     pub name: String,
     pub public_key: Option<Vec<u8>>,

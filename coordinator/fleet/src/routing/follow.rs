@@ -80,7 +80,9 @@ impl Routing {
         let mut roster = self.fleet.watch();
         roster.mark_changed();
         while roster.changed().await.is_ok() {
+            let began = Instant::now();
             self.update(None);
+            crate::sync::rest_after(began).await;
         }
     }
 

@@ -167,15 +167,13 @@ impl Router {
         let target = view.target(target.map_or("*", str::trim))?;
         let narrowed = view.narrow(target.clone(), grants)?;
         match target {
-            Target::Name(name) => {
-                Ok(vec![view.roster.get(&name).cloned().ok_or(FleetError::Unknown { name })?])
-            }
+            Target::Name(name) => Ok(vec![view.member(&name).ok_or(FleetError::Unknown { name })?]),
             Target::Selector(_) if view.executors.is_empty() => Err(RouteError::NoExecutors),
             Target::Selector(selector) => {
                 let names = view
                     .matching(&selector)
                     .filter(|name| !view.draining.contains(*name) && view.permits(name, grants));
-                let members: Vec<_> = names.filter_map(|name| view.roster.get(name).cloned()).collect();
+                let members: Vec<_> = names.filter_map(|name| view.member(name)).collect();
                 match narrowed {
                     Target::Selector(narrowed) if members.is_empty() => Err(view.unserved(&narrowed)),
                     _ => Ok(members),

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::RouteError;
 use super::scheduler::Host;
 use super::selector::{NAME_LABEL, Selector};
-use crate::Roster;
+use crate::{Member, Roster};
 
 const LOCAL: &str = "local";
 
@@ -74,6 +74,10 @@ impl View {
             (name.clone(), executor)
         });
         Self { executors: executors.collect(), draining, roster }
+    }
+
+    pub fn member(&self, name: &str) -> Option<Member> {
+        self.roster.get(name).map(|member| Member::clone(member))
     }
 
     /// Reads a name or a selector. A pool's name, where no executor has it, selects the pool.
