@@ -24,6 +24,7 @@ mod policy;
 mod processes;
 mod reexec;
 mod reload;
+mod resting;
 #[cfg_attr(windows, path = "runner/windows/mod.rs")]
 mod runner;
 mod sandbox;
@@ -44,4 +45,5 @@ pub use cli::main;
 pub use config::ExecutorConfig;
 pub use local::{LocalChild, LocalExecutor};
 pub use reexec::reader_behind;
+pub use resting::shrink_at_rest;
 pub use runner::{Lifeline, Tethered};

@@ -77,6 +77,7 @@ async fn serve(setup: Setup, follow: impl AsyncFnOnce(&Running<'_>) -> Result<()
         outcome = stay_connected(&setup, &running, &departure) => outcome,
         () = status::serve(&setup.home, &departure) => Ok(()),
         () = sweep(&running) => Ok(()),
+        () = crate::shrink_at_rest() => Ok(()),
         outcome = follow(&running) => outcome,
         () = terminated => Ok(()),
         _ = interrupt.recv() => Ok(()),

@@ -5,6 +5,7 @@ use std::{os::unix::process::CommandExt, process::ExitCode, time::Duration};
 use anyhow::{Result, anyhow, bail};
 use longarm_api::wire::ConfigState;
 use longarm_config::{Follower, Source};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     signal::unix::{SignalKind, signal},
     time::{sleep, timeout},
@@ -22,6 +23,8 @@ use super::{
 /// Stopping in good order is a courtesy to peers and clients: nothing is lost without it.
 const STOP_LIMIT: Duration = Duration::from_secs(10);
 const START_AGAIN: Duration = Duration::from_millis(500);
+/// Children inherit it, and some programs close every possible descriptor, so it is not the hard limit.
+const OPEN_FILES: u64 = 65_536;
 const HOUSEKEEPING: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
@@ -55,6 +58,7 @@ pub async fn run(Args { started }: Args) -> Result<ExitCode> {
         let _ = rustix::process::setsid();
     }
     longarm_telemetry::init();
+    allow_open_files();
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let stop = CancellationToken::new();
     let signals = async {
@@ -68,6 +72,7 @@ pub async fn run(Args { started }: Args) -> Result<ExitCode> {
     tokio::select! {
         result = serve(started, &stop, &restart) => result?,
         () = signals => std::process::exit(130),
+        () = longarm_executor::shrink_at_rest() => {}
     }
     if restart.is_cancelled() && !stop.is_cancelled() {
         longarm_telemetry::flush();
@@ -75,6 +80,15 @@ pub async fn run(Args { started }: Args) -> Result<ExitCode> {
         bail!("cannot restart as {}: {error}", program.display());
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Each executor's link and each request to a model is an open file, and the usual limit is 1,024.
+fn allow_open_files() {
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.map_or(OPEN_FILES, |maximum| maximum.min(OPEN_FILES));
+    if limit.current.is_some_and(|current| current < wanted) {
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+    }
 }
 
 async fn serve(started: Started, stop: &CancellationToken, restart: &CancellationToken) -> Result<()> {
