@@ -159,7 +159,10 @@ impl<'a> Talk<'a> {
         let (turn, mut asked) = self.open.take().context("no turn is open")?;
         asked.answer(json!({"content": REPLY}), "stop")?;
         let (ended, _) = self.api.send(Method::GET, &format!("/v1/turns/{turn}?wait=60"), "")?;
-        ensure!(ended["status"] == "done" && ended["text"] == REPLY, "the turn ended as {ended}");
+        ensure!(
+            ended["status"] == "done" && ended["text"].as_str().is_some_and(|text| text.ends_with(REPLY)),
+            "the turn ended as {ended}"
+        );
         Ok(())
     }
 

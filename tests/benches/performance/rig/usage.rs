@@ -38,6 +38,11 @@ pub fn resident_mb(pid: u32) -> f64 {
     megabytes(pid, "status", "VmRSS:")
 }
 
+/// The part of that which is no copy of a file, and which the kernel cannot take back.
+pub fn own_mb(pid: u32) -> f64 {
+    megabytes(pid, "status", "RssAnon:")
+}
+
 /// The largest that the resident set has been.
 pub fn peak_mb(pid: u32) -> f64 {
     megabytes(pid, "status", "VmHWM:")

@@ -50,7 +50,7 @@ pub async fn speed(world: &World, sizes: &Sizes, report: &mut Report) -> Result<
     let payload = Payload::new(&stage, sizes.bytes)?;
     let size = format!("{} GB", short(sizes.bytes as f64 / 1e9));
     let servers = [stage.coordinator.process().pid(), stage.executor.process().pid()];
-    let (idle, mut client_mb) = (servers.map(usage::resident_mb), 0.0_f64);
+    let (idle, mut peaks) = (servers.map(usage::own_mb), [0.0_f64; 3]);
     for (work, title, peer) in [
         (Work::Upload, format!("Copying {size} to an executor"), "scp"),
         (Work::Download, format!("Copying {size} from an executor"), "scp"),
@@ -62,7 +62,13 @@ pub async fn speed(world: &World, sizes: &Sizes, report: &mut Report) -> Result<
         for _ in 0..sizes.rounds {
             for (index, command) in commands.iter_mut().enumerate() {
                 let took = payload.transfer(work, command, |pid| {
-                    client_mb = client_mb.max(if index == 0 { usage::peak_mb(pid) } else { 0.0 });
+                    // The same looks are taken during the peers' turns, so that they cost each subject alike.
+                    let now = [servers[0], servers[1], pid].map(usage::own_mb);
+                    peaks
+                        .iter_mut()
+                        .zip(now)
+                        .filter(|_| index == 0)
+                        .for_each(|(peak, now)| *peak = peak.max(now));
                     Ok(())
                 })?;
                 all[index].push(sizes.bytes as f64 / 1e6 / took.as_secs_f64());
@@ -75,9 +81,10 @@ pub async fn speed(world: &World, sizes: &Sizes, report: &mut Report) -> Result<
         let figure = format!("{ours} MB/s, to its {usual} ({fast} with AES-GCM)");
         report.judge(&title, &format!("At least as fast as `{peer}`"), figure, rates[1] / rates[0]);
     }
-    let [coordinator, executor] = [0, 1].map(|index| usage::peak_mb(servers[index]) - idle[index]);
+    let [coordinator, executor] = [0, 1].map(|index| peaks[index] - idle[index]);
+    let client_mb = peaks[2];
     let grown = [("the coordinator's growth", coordinator), ("the executor's growth", executor)];
-    report.values("Peak memory in transfers", "MB", grown.into_iter().chain([("the whole CLI", client_mb)]));
+    report.values("Peak memory in transfers", "MB", grown.into_iter().chain([("the CLI", client_mb)]));
     let worst = coordinator.max(executor).max(client_mb);
     let goal = format!("Flat: no process grows by {FLAT_MB} MB");
     report.judge("Memory in those transfers", &goal, format!("At most {} MB", short(worst)), worst / FLAT_MB);

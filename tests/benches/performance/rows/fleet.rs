@@ -13,6 +13,7 @@ use crate::{
 /// How many start at once.
 const WAVE: usize = 50;
 const LOOK_EVERY: Duration = Duration::from_millis(500);
+const SETTLE: Duration = Duration::from_secs(2);
 const GIVE_UP: Duration = Duration::from_secs(300);
 const CHECKED: usize = 20;
 
@@ -21,9 +22,10 @@ pub async fn run(world: &World, sizes: &Sizes, report: &mut Report) -> Result<()
     let count = sizes.executors as f64;
     let invite = stage.coordinator.cli(["executors", "invite", "many", "--pool", "--json"]).json().await?;
     let invite = invite["invite"].as_str().context("no invite was printed")?;
-    let (quiet_database, quiet_cpu) = at_rest(&stage, sizes.idle / 6).await?;
-    let alone = usage::resident_mb(stage.coordinator.process().pid());
-    let each = |stage: &Stage| (usage::resident_mb(stage.coordinator.process().pid()) - alone) * 1e3 / count;
+    let (quiet_database, quiet_cpu) = at_rest(&stage, sizes.idle / 3).await?;
+    // How much of its code is mapped comes and goes, whatever the number of executors.
+    let alone = usage::own_mb(stage.coordinator.process().pid());
+    let each = |stage: &Stage| (usage::own_mb(stage.coordinator.process().pid()) - alone) * 1e3 / count;
 
     for started in 1..=sizes.executors {
         // With no shared workspace, none starts a runner before its first call.
@@ -84,7 +86,7 @@ pub async fn run(world: &World, sizes: &Sizes, report: &mut Report) -> Result<()
 /// The database's work and the coordinator's milliseconds, in each second of doing nothing.
 async fn at_rest(stage: &Stage, spell: Duration) -> Result<(Work, f64)> {
     let coordinator = [stage.coordinator.process().pid()];
-    tokio::time::sleep(LOOK_EVERY).await;
+    tokio::time::sleep(SETTLE).await;
     let rest = async || {
         let before = usage::cpu_ms(&coordinator);
         tokio::time::sleep(spell).await;

@@ -12,7 +12,7 @@ use crate::{
     sizes::Sizes,
 };
 
-const SETTLE: Duration = Duration::from_secs(3);
+const SETTLE: Duration = Duration::from_secs(7);
 
 pub async fn run(world: &World, sizes: &Sizes, report: &mut Report) -> Result<()> {
     let stage = Stage::with(world, report, json!({"local_executor": default_policy()})).await?;
@@ -37,10 +37,14 @@ pub async fn run(world: &World, sizes: &Sizes, report: &mut Report) -> Result<()
     let families = families()?;
     let busy =
         [0, 1, 2, 3].map(|it| (usage::cpu_ms(&families[it]) - before[it]) / sizes.idle.as_secs_f64() / 10.0);
+    let named =
+        |measure: fn(u32) -> f64| [("coordinator", measure(coordinator)), ("executor", measure(executor))];
+    report.values("Resident memory at its peak, before resting", "MB", named(usage::peak_mb));
+    report.values("Idle resident memory", "MB", named(usage::resident_mb));
+    report.values("Idle resident memory, less the program's file", "MB", named(usage::own_mb));
     let shared = families.each_ref().map(|family| usage::proportional_mb(family));
     let [coordinator, executor] = [coordinator, executor].map(usage::resident_mb);
 
-    report.values("Idle resident memory", "MB", [("coordinator", coordinator), ("executor", executor)]);
     report.values("Idle proportional memory", "MB", names.into_iter().zip(shared));
     report.values("Idle CPU", "% of a core", names.into_iter().zip(busy));
     let figure = format!("{} MB", short(executor));
