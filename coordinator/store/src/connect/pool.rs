@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use deadpool_postgres::{Manager, Object, Pool, PoolError};
+use deadpool_postgres::{Manager, Object, Pool, PoolError, QueueMode};
 use futures_util::FutureExt;
 use tokio_postgres::{
     Row,
@@ -91,7 +91,9 @@ impl Database {
 
 fn pool(url: &DatabaseUrl, size: usize) -> Result<Pool, StoreError> {
     let manager = Manager::new(url.config.clone(), url.tls.clone());
-    Pool::builder(manager).max_size(size).build().map_err(|error| StoreError::BadUrl(error.to_string()))
+    // The connection that was used last has its statements prepared and its server's caches warm.
+    let builder = Pool::builder(manager).max_size(size).queue_mode(QueueMode::Lifo);
+    builder.build().map_err(|error| StoreError::BadUrl(error.to_string()))
 }
 
 /// A connection borrowed for one operation. It may be dropped at any point.
