@@ -9,6 +9,7 @@ mod conformance;
 mod connecting;
 mod console;
 mod containers;
+mod costs;
 mod custom;
 mod database;
 mod desktop;
