@@ -32,6 +32,8 @@ pub(super) fn explain(config: &SandboxConfig, stderr: &str) -> Option<&'static s
         Some("The command may have reached `sandbox.max_memory_mb`.")
     } else if says(&[" /tmp/", "'/tmp/", "\"/tmp/", "‘/tmp/"]) && says(&["No such file or directory"]) {
         Some("In the sandbox /tmp is this workspace's own, and lacks the files of the machine's /tmp.")
+    } else if says(&[" /tmp/", "'/tmp/", "\"/tmp/", "‘/tmp/"]) && says(&["Permission denied"]) {
+        Some("The sandbox may keep commands from writing to /tmp here. Use $TMPDIR.")
     } else {
         None
     }

@@ -36,6 +36,7 @@ pub fn load(home: &Path, directly: bool) -> Result<Config> {
     if let Some(railway) = railway {
         if directly {
             railway::adapt(&mut config, &railway::Network::from_environment()?, host);
+            railway::keep_workspace(&railway, &mut config, home);
         }
         railway::check_disk(&railway, &config, home)?;
     }

@@ -104,6 +104,13 @@ pub fn check_disk(railway: &Railway, config: &Config, home: &Path) -> Result<()>
     )
 }
 
+/// The local executor would otherwise follow a shell in the container to a folder that is not on the volume.
+pub fn keep_workspace(railway: &Railway, config: &mut Config, home: &Path) {
+    if let (true, Some(OrFalse::On(executor))) = (railway.keeps(home), &mut config.local_executor) {
+        executor.workspace.get_or_insert_with(|| home.join("executor/workspace"));
+    }
+}
+
 fn check_writable(folder: &Path) -> Result<()> {
     match folder.ancestors().find(|path| path.exists()) {
         Some(path) if access(path, Access::WRITE_OK).is_err() => bail!(
