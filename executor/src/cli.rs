@@ -43,7 +43,7 @@ enum Command {
 }
 
 #[derive(Args)]
-pub(crate) struct Run {
+pub struct Run {
     /// The invite that `longarm executors invite NAME` printed
     #[arg(long, value_name = "INVITE", env = "LONGARM_JOIN", hide_env_values = true)]
     pub join: Option<String>,
