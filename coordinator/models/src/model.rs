@@ -3,7 +3,7 @@
 use std::{fmt, sync::Arc, time::Duration};
 
 use longarm_http::Retry;
-use reqwest::Method;
+use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
 
 use crate::{
@@ -103,8 +103,10 @@ impl Model {
         let mut tries = 0;
         loop {
             tries += 1;
-            let body = self.body(request, with_native, whole_schemas);
-            let failure = match self.try_once(&body, &mut |text| on_delta(Delta::Text(text))).await {
+            // Only the body's text is kept while the model thinks. As values, it is many times the size.
+            let post = self.0.endpoint.request(Method::POST, wire::of(self.0.endpoint.api).path());
+            let post = post.json(&self.body(request, with_native, whole_schemas));
+            let failure = match self.try_once(post, &mut |text| on_delta(Delta::Text(text))).await {
                 Ok(reply) => {
                     let warning = window::warning(&self.0.endpoint, self.id(), request, &reply.usage).await;
                     return Ok(Reply { warning, ..reply });
@@ -154,10 +156,13 @@ impl Model {
         body
     }
 
-    async fn try_once(&self, body: &Value, on_text: &mut (dyn FnMut(&str) + Send)) -> Result<Reply, Failure> {
+    async fn try_once(
+        &self,
+        request: RequestBuilder,
+        on_text: &mut (dyn FnMut(&str) + Send),
+    ) -> Result<Reply, Failure> {
         let Inner { endpoint, config, origin, .. } = &*self.0;
         let api = wire::of(endpoint.api);
-        let request = endpoint.request(Method::POST, api.path()).json(body);
         let mut response = self.in_time(endpoint::send(request)).await?;
         let mut reader = Reader::new(api.decoder(), config.max_output_tokens);
         while !reader.is_done() {
