@@ -17,7 +17,7 @@ impl Fleet {
     pub(crate) async fn see_off(&self, link: &Link) {
         let mut backoff = Backoff::default();
         loop {
-            match self.inner.store.end_earlier_departure(link.name()).await {
+            match Box::pin(self.inner.store.end_earlier_departure(link.name())).await {
                 Ok(changed) => break self.announce_drain(changed),
                 Err(_) => backoff.wait().await,
             }
@@ -28,7 +28,7 @@ impl Fleet {
         }
         tracing::info!(executor = link.name(), "executor is stopping, and is drained first");
         loop {
-            match self.advance_departure(link).await {
+            match Box::pin(self.advance_departure(link)).await {
                 Ok(Some(report)) => drop(executor.report_drain(report).await),
                 Ok(None) => {}
                 Err(error) => {

@@ -139,7 +139,8 @@ impl Fleet {
 
     /// Runs `task` until it ends or the fleet stops.
     pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.inner.tasks.spawn(self.inner.stopping.clone().run_until_cancelled_owned(task));
+        // The wrapper keeps room for several copies of what it is given, and each link has two such tasks.
+        self.inner.tasks.spawn(self.inner.stopping.clone().run_until_cancelled_owned(Box::pin(task)));
     }
 
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {

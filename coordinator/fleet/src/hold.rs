@@ -21,6 +21,7 @@ impl Fleet {
         self.state().held.values().filter_map(|link| *link.expiry()).min()
     }
 
+    /// Its brief steps are boxed, or each link would keep the room for them while it is idle.
     pub(crate) async fn hold(self, link: Link, claims: Claims) {
         tracing::info!(executor = link.name(), version = link.hello().version, "executor connected");
         *link.expiry() = Some(claims.expires);
@@ -40,8 +41,8 @@ impl Fleet {
         loop {
             if let Ok(response) = link.client().watch(WatchRequest {}).await {
                 // An executor ends the stream when its settings change, so no change after this goes unseen.
-                self.learn_settings(link.name()).await;
-                self.record_settings(&mut recorded).await;
+                Box::pin(self.learn_settings(link.name())).await;
+                Box::pin(self.record_settings(&mut recorded)).await;
                 let mut news = response.into_inner();
                 while let Ok(message) = news.message().await {
                     let Some(WatchEvent { event }) = message else {
@@ -105,7 +106,9 @@ impl Fleet {
             let ways_in = plan.borrow_and_update().ways_in.clone();
             let (now, lifetime) = (SystemTime::now(), self.certificate_lifetime());
             let renewing = now >= renew_at;
-            if let Err(problem) = self.send_refresh(link, renewing.then_some(&claims), &ways_in).await {
+            if let Err(problem) =
+                Box::pin(self.send_refresh(link, renewing.then_some(&claims), &ways_in)).await
+            {
                 if backoff.failures() == 0 && !link.is_closed() {
                     tracing::warn!(
                         executor = link.name(),
