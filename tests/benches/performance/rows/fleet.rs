@@ -23,7 +23,7 @@ pub async fn run(world: &World, sizes: &Sizes, report: &mut Report) -> Result<()
     let invite = stage.coordinator.cli(["executors", "invite", "many", "--pool", "--json"]).json().await?;
     let invite = invite["invite"].as_str().context("no invite was printed")?;
     let (quiet_database, quiet_cpu) = at_rest(&stage, sizes.idle / 3).await?;
-    // How much of its code is mapped comes and goes, whatever the number of executors.
+    // The code that a link runs is mapped once, whatever the number of executors.
     let alone = usage::own_mb(stage.coordinator.process().pid());
     let each = |stage: &Stage| (usage::own_mb(stage.coordinator.process().pid()) - alone) * 1e3 / count;
 

@@ -39,17 +39,21 @@ pub async fn run(world: &World, sizes: &Sizes, report: &mut Report) -> Result<()
         [0, 1, 2, 3].map(|it| (usage::cpu_ms(&families[it]) - before[it]) / sizes.idle.as_secs_f64() / 10.0);
     let named =
         |measure: fn(u32) -> f64| [("coordinator", measure(coordinator)), ("executor", measure(executor))];
-    report.values("Resident memory at its peak, before resting", "MB", named(usage::peak_mb));
     report.values("Idle resident memory", "MB", named(usage::resident_mb));
-    report.values("Idle resident memory, less the program's file", "MB", named(usage::own_mb));
+    report.values("Idle private memory", "MB", named(usage::own_mb));
     let shared = families.each_ref().map(|family| usage::proportional_mb(family));
+    let [own_coordinator, own_executor] = [coordinator, executor].map(|pid| short(usage::own_mb(pid)));
     let [coordinator, executor] = [coordinator, executor].map(usage::resident_mb);
 
     report.values("Idle proportional memory", "MB", names.into_iter().zip(shared));
     report.values("Idle CPU", "% of a core", names.into_iter().zip(busy));
-    let figure = format!("{} MB", short(executor));
+    let figure = format!("{} MB, of which {own_executor} private", short(executor));
     report.judge("Idle memory of an executor", "10 MB", figure, executor / 10.0);
-    let figure = format!("{} MB; PostgreSQL, {} MB", short(coordinator), short(shared[3]));
+    let figure = format!(
+        "{} MB, of which {own_coordinator} private; PostgreSQL, {} MB",
+        short(coordinator),
+        short(shared[3])
+    );
     report.judge("Idle memory of the coordinator", "40 MB", figure, coordinator / 40.0);
     let (total, postgres) = (busy.iter().sum::<f64>(), busy[3]);
     let figure = format!("{}% with two executors, of which PostgreSQL {}%", short(total), short(postgres));
