@@ -125,7 +125,7 @@ impl Executor for Service {
 
     async fn watch(&self, _: Request<WatchRequest>) -> Result<Response<Self::WatchStream>, Status> {
         let load =
-            changes(self.0.calls.load(), |running| watch_event::Event::Load(Load { running: *running }));
+            calls::lasting(self.0.calls.load()).map(|running| watch_event::Event::Load(Load { running }));
         let mut sent = HashSet::new();
         let news = changes(self.0.calls.news(), move |news| {
             sent.retain(|id| news.contains_key(id));

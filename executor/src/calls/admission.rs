@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use uuid::Uuid;
 
 use super::{
-    Call, Calls, blocking,
+    Call, Calls,
     call::{INTERRUPTED, Input},
     report,
     supervisor::Supervisor,
@@ -67,21 +67,17 @@ pub enum Admission {
 }
 
 impl Calls {
-    /// Starts `work`, unless the call is known already or may not start.
-    pub async fn admit(self: &Arc<Self>, ticket: Ticket, work: Work) -> io::Result<Admission> {
-        let this = Arc::clone(self);
-        blocking(move || {
-            let _admitting = this.admitting();
-            match this.recall_while_admitting(&ticket)? {
-                Some(admission) => Ok(admission),
-                None if this.stopping.is_cancelled() => Ok(Admission::Busy),
-                None => {
-                    let id = ticket.id;
-                    this.start(ticket, work).or_else(|error| this.refuse_for_space(id, error))
-                }
+    /// Starts `work`, unless the call is known already or may not start. Blocks.
+    pub fn admit(self: &Arc<Self>, ticket: Ticket, work: Work) -> io::Result<Admission> {
+        let _admitting = self.admitting();
+        match self.recall_while_admitting(&ticket)? {
+            Some(admission) => Ok(admission),
+            None if self.stopping.is_cancelled() => Ok(Admission::Busy),
+            None => {
+                let id = ticket.id;
+                self.start(ticket, work).or_else(|error| self.refuse_for_space(id, error))
             }
-        })
-        .await
+        }
     }
 
     /// A call can be said not to have run only if its blank entry keeps any repeat from starting it.

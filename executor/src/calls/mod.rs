@@ -27,6 +27,7 @@ use uuid::Uuid;
 
 pub use admission::{Admission, Command, Ticket, Work};
 pub use call::Call;
+pub use capacity::lasting;
 pub use stream::events;
 
 use crate::{

@@ -67,20 +67,45 @@ enum Plan {
     Command(Box<Draft>),
 }
 
+enum Begun {
+    Done(Dispatched),
+    Reading(BoxFuture<'static, CallResult>),
+    Preparing(BoxFuture<'static, Work>),
+}
+
 impl Dispatcher {
     pub async fn dispatch(self: &Arc<Self>, ticket: Ticket, request: RunRequest) -> io::Result<Dispatched> {
         let (this, request) = (Arc::clone(self), Arc::new(request));
-        let (asked, bound) = (Arc::clone(&request), ticket.clone());
-        let work = match blocking(move || this.plan(&bound, &asked)).await? {
-            Plan::Done(dispatched) => return Ok(dispatched),
-            Plan::FileRead(workspace) => {
-                return Ok(Dispatched::Read(self.call_files(workspace, &request).await));
+        let bound = ticket.clone();
+        match blocking(move || this.begin(bound, request)).await? {
+            Begun::Done(dispatched) => Ok(dispatched),
+            Begun::Reading(reading) => Ok(Dispatched::Read(reading.await)),
+            Begun::Preparing(work) => {
+                let (calls, work) = (Arc::clone(&self.calls), work.await);
+                blocking(move || calls.admit(ticket, work)).await.map(Dispatched::Keyed)
             }
-            Plan::Read(reading) => return Ok(Dispatched::Read(reading.await)),
+        }
+    }
+
+    /// Takes a call as far as it goes with no wait. Most commands find their sandbox and snapshot ready, and
+    /// start from here, which saves going back and forth between threads. Blocks.
+    fn begin(self: Arc<Self>, ticket: Ticket, request: Arc<RunRequest>) -> io::Result<Begun> {
+        let calls = Arc::clone(&self.calls);
+        let work = match self.plan(&ticket, &request)? {
+            Plan::Done(dispatched) => return Ok(Begun::Done(dispatched)),
+            Plan::FileRead(workspace) => {
+                return Ok(Begun::Reading(async move { self.call_files(workspace, &request).await }.boxed()));
+            }
+            Plan::Read(reading) => return Ok(Begun::Reading(reading)),
             Plan::Work(work) => work,
-            Plan::Command(draft) => self.confine(*draft, &request).await.unwrap_or_else(refusal),
+            Plan::Command(draft) => {
+                let mut work =
+                    async move { self.confine(*draft, &request).await.unwrap_or_else(refusal) }.boxed();
+                let Some(work) = (&mut work).now_or_never() else { return Ok(Begun::Preparing(work)) };
+                work
+            }
         };
-        Ok(Dispatched::Keyed(self.calls.admit(ticket, work).await?))
+        Ok(Begun::Done(Dispatched::Keyed(calls.admit(ticket, work)?)))
     }
 
     fn plan(self: &Arc<Self>, ticket: &Ticket, request: &Arc<RunRequest>) -> io::Result<Plan> {

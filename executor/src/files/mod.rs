@@ -113,6 +113,10 @@ impl Files {
             return None;
         }
         let (lock, context) = (self.0.locks.lock(workspace.root()).await, context.clone());
+        // One cached `stat` costs less than a hop to another thread.
+        if self.0.snapshots.has_begun(&context.turn) {
+            return None;
+        }
         let begun = self.blocking(move |shared| {
             let _lock = lock;
             Ok(shared.snapshots.begin(&workspace, &context))

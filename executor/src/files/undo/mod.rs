@@ -69,10 +69,14 @@ impl Snapshots {
         self.configured_ns.store(now_ns(), Ordering::Relaxed);
     }
 
+    /// Whether the turn's snapshot has been tried.
+    pub fn has_begun(&self, turn: &str) -> bool {
+        self.turn_path(turn).exists()
+    }
+
     /// Takes the turn's snapshot, unless that was tried before. Returns a notice if it cannot be undone.
     pub fn begin(&self, workspace: &Workspace, context: &CallContext) -> Option<String> {
-        let path = self.turn_path(&context.turn);
-        if path.exists() {
+        if self.has_begun(&context.turn) {
             return None;
         }
         let mut manifest = Manifest {
@@ -87,7 +91,7 @@ impl Snapshots {
             in_use
         });
         manifest.failure = taken.as_ref().err().map(ToString::to_string).unwrap_or_default();
-        let saved = self.save(&path, &manifest);
+        let saved = self.save(&self.turn_path(&context.turn), &manifest);
         let failure =
             taken.err().map(|error| error.to_string()).or(saved.err().map(|error| error.to_string()))?;
         Some(format!("[This turn cannot be undone: {failure}]"))
