@@ -3,6 +3,7 @@
 //! [`Store`] is the one handle. Each subject adds its methods to it in a module of its own.
 
 mod automations;
+mod batch;
 mod chat;
 mod completions;
 mod connect;

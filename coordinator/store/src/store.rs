@@ -5,6 +5,7 @@ use std::{fmt, sync::Arc};
 use crate::{
     DatabaseSettings, ReplicaId, StoreError,
     connect::{Database, DatabaseUrl},
+    conversations::DirectWrites,
     replicas::Standing,
     signals::Bus,
 };
@@ -20,6 +21,7 @@ struct Shared {
     listen_url: Option<DatabaseUrl>,
     bus: Bus,
     standing: Standing,
+    direct_writes: DirectWrites,
 }
 
 impl Store {
@@ -30,7 +32,8 @@ impl Store {
         crate::migrations::run(&database).await?;
         let listen_url = direct.or_else(|| database.keeps_sessions().then(|| url.clone()));
         let (replica, bus, standing) = (ReplicaId::new(), Bus::new(), Standing::new());
-        Ok(Self(Arc::new(Shared { replica, database, listen_url, bus, standing })))
+        let direct_writes = DirectWrites::default();
+        Ok(Self(Arc::new(Shared { replica, database, listen_url, bus, standing, direct_writes })))
     }
 
     /// This process.
@@ -48,6 +51,10 @@ impl Store {
 
     pub(crate) fn bus(&self) -> &Bus {
         &self.0.bus
+    }
+
+    pub(crate) fn direct_writes(&self) -> &DirectWrites {
+        &self.0.direct_writes
     }
 
     pub(crate) fn standing(&self) -> &Standing {

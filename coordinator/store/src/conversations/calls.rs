@@ -79,10 +79,14 @@ pub struct StoredCall {
 impl NewCall {
     /// Its row as planning it in a turn leaves it, which saves reading that back.
     pub fn planned(self, conversation: ConversationId, turn: TurnId) -> StoredCall {
+        StoredCall { conversation: Some(conversation), turn: Some(turn), trace: None, ..self.untouched() }
+    }
+
+    pub(super) fn untouched(self) -> StoredCall {
         StoredCall {
             id: self.id,
-            conversation: Some(conversation),
-            turn: Some(turn),
+            conversation: None,
+            turn: None,
             user: self.user,
             tool: self.tool,
             request: self.request,
@@ -98,7 +102,7 @@ impl NewCall {
             expires_in: Duration::ZERO,
             waited: Duration::ZERO,
             age: Duration::ZERO,
-            trace: None,
+            trace: self.trace,
         }
     }
 }
@@ -153,45 +157,6 @@ impl Store {
         Ok(self.query_opt("read a call", SQL, &[&id]).await?.as_ref().map(call))
     }
 
-    /// Records a direct call as this replica's work, with its first progress if it has any.
-    /// A repeat changes nothing, and returns what is stored.
-    pub async fn open_call(
-        &self,
-        new: &NewCall,
-        conversation: Option<ConversationId>,
-        progress: Option<&str>,
-        executors: &[String],
-    ) -> Result<StoredCall, StoreError> {
-        const SQL: &str = with_columns!(
-            "INSERT INTO calls AS c (id, conversation, tool, request, progress, executors, owner, due_at,
-                user_name, agent, summary, trace)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, now(), $8, $9, $10, $11)
-             ON CONFLICT (id) DO UPDATE SET tool = c.tool RETURNING"
-        );
-        let (NewCall { id, tool, request, user, agent, summary, trace }, me) = (new, self.replica());
-        let row = crash_point(async {
-            self.query_one(
-                "record a call",
-                SQL,
-                &[
-                    id,
-                    &conversation,
-                    tool,
-                    request,
-                    &progress,
-                    &executors,
-                    &me,
-                    &user.as_str(),
-                    agent,
-                    summary,
-                    trace,
-                ],
-            )
-            .await
-        });
-        Ok(call(&row.await?))
-    }
-
     /// Takes an unfinished direct call over, because its client is connected to this replica.
     pub async fn attend_call(&self, id: CallId) -> Result<(), StoreError> {
         const SQL: &str =
@@ -235,27 +200,6 @@ impl Store {
             self.last_seq(lease).await?;
         }
         self.call(id).await?.ok_or(StoreError::LeaseLost)
-    }
-
-    /// Records a direct call's result, and returns the one that is stored. A repeat keeps the first.
-    pub async fn finish_call(
-        &self,
-        id: CallId,
-        Finished { result, outcome }: Finished<'_>,
-        owed: Option<Owed>,
-    ) -> Result<Option<String>, StoreError> {
-        const SQL: &str =
-            "UPDATE calls SET result = $2, outcome = $5, finished_at = now(), owner = NULL, waiting_for = NULL,
-                owed = $3, due_at = now() + make_interval(secs => $4)
-            WHERE id = $1 AND result IS NULL";
-        let (due_in, owed) = (owed.map(Owed::due_in), owed.map(Owed::as_str));
-        let finished = crash_point(async {
-            self.execute("record a call's result", SQL, &[&id, &result, &owed, &due_in, &outcome]).await
-        });
-        if finished.await? == 1 {
-            return Ok(Some(result.to_owned()));
-        }
-        Ok(self.call(id).await?.and_then(|call| call.result))
     }
 
     /// Puts a call aside until `waiting_for` comes online, or for `retry_in`. A turn's unfinished call is
