@@ -29,7 +29,7 @@ async fn statements_in(postgres: &Postgres, work: impl Future<Output = Result<()
 }
 
 #[tokio::test]
-async fn a_call_takes_two_statements_and_a_step_of_a_turn_few_more() -> Result<()> {
+async fn a_call_takes_two_statements_and_a_step_of_a_turn_at_most_six() -> Result<()> {
     let world = World::new()?;
     let postgres = world.postgres().await?;
     let database = postgres.database().await?;
@@ -52,7 +52,10 @@ async fn a_call_takes_two_statements_and_a_step_of_a_turn_few_more() -> Result<(
     assert_eq!(each.len(), 2, "{each:#?}");
 
     let turn = async {
-        assert_eq!(api.ask("Go on.").await?["text"], "Done.");
+        let turn = api.send(&api.conversation(json!({})).await?, "Go on.").await?;
+        // A client that waits for the turn reads it after each write.
+        model.request(REPEATS).await?;
+        assert_eq!(api.turn(&turn).await?["text"], "Done.");
         Ok(())
     };
     let each = statements_in(&postgres, turn).await?;
