@@ -84,7 +84,9 @@ impl<'a> Judge<'a> {
         while let [first, rest @ ..] = words
             && !command.is_called
         {
-            let is_number = |word: &Word| word.value.exact().is_some_and(|text| text.parse::<i32>().is_ok());
+            let is_number = |word: &Word| {
+                word.value.exact().is_some_and(|text| text.bytes().all(|byte| byte.is_ascii_digit()))
+            };
             match (&first.form, rest) {
                 (Form::Variable(name), [equals, value @ ..]) if equals.value.text == "=" => {
                     let is_literal = matches!(value, [only] if only.form != Form::Bare || is_number(only));
