@@ -20,6 +20,7 @@ mod files;
 mod full_disk;
 mod home;
 mod hosted;
+mod import;
 mod interrupted_start;
 mod job_checks;
 mod lifecycle;

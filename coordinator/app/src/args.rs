@@ -29,6 +29,8 @@ pub struct Cli {
 pub enum Command {
     /// Choose a model, check it, and save it in longarm.yaml
     Init,
+    /// Bring over settings, skills and memory from Bumblebee, BabyClaw, DeerFlow or an .mcp.json
+    Import(commands::import::Args),
     /// Give the agent one task, in the current folder
     Ask(commands::ask::Args),
     /// Hold a conversation with the agent

@@ -1,5 +1,7 @@
 //! `longarm.yaml`. Each block's type belongs to the crate that uses it.
 
+pub mod edit;
+pub mod file;
 mod tools;
 
 use std::{collections::BTreeMap, path::Path};

@@ -78,6 +78,7 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Mcp(args) => commands::mcp::run(args).await.map(done),
         Command::Open(args) => commands::open::run(args).await.map(done),
         Command::Init => server::init::run().await,
+        Command::Import(args) => commands::import::run(args).await,
         Command::Up => server::up::run().await,
         Command::Down => server::down::run().await,
         Command::Serve(args) => server::serve::run(args).await,

@@ -15,7 +15,9 @@ mod transport;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use config::{Elicitation, GrantType, McpConfig, OAuthConfig, ServerConfig, Transport, Written};
+pub use config::{
+    Elicitation, GrantType, McpConfig, OAuthConfig, ServerConfig, Transport, Written, foreign, is_secret_name,
+};
 pub use error::McpError;
 pub use form::Form;
 pub use listing::{ListedTool, Listing};

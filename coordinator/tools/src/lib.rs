@@ -32,7 +32,10 @@ pub use memory::Memories;
 pub use outside::register_outside;
 pub use own::Restart;
 pub use secrets::Secrets;
-pub use skills::{BrokenSkill, Findings, Skill, SkillError, SkillListing, Skills, SkillsConfig, zip_skill};
+pub use skills::{
+    BrokenSkill, Findings, Skill, SkillContent, SkillCopy, SkillError, SkillListing, Skills, SkillsConfig,
+    zip_skill,
+};
 pub use voice::Voices;
 
 /// The tools whose schemas are in every request. The rest are named in the prompt.
@@ -49,7 +52,8 @@ const CORE: [&str; 10] = [
     "use_tool",
 ];
 
-const OFF_BY_DEFAULT: [&str; 3] = ["browser", "remote_session", "imagegen"];
+/// The families that only a setting switches on.
+pub const OFF_BY_DEFAULT: [&str; 3] = ["browser", "remote_session", "imagegen"];
 
 pub fn catalogue(executors: &Executors, secrets: &Secrets, restart: &Restart, skills: &Skills) -> Registry {
     let mut registry = Registry::default();

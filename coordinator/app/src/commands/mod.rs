@@ -12,6 +12,7 @@ mod custom_tools;
 pub mod definitions;
 pub mod exec;
 pub mod executors;
+pub mod import;
 pub mod mcp;
 pub mod mcp_servers;
 pub mod memory;

@@ -23,7 +23,7 @@ pub async fn run() -> Result<ExitCode> {
 }
 
 /// Returns whether anything was running.
-async fn stop(home: &Home) -> Result<bool> {
+pub(super) async fn stop(home: &Home) -> Result<bool> {
     // With this, no client starts another server between the end of this one and the end of its database.
     let _turn = home.lock("start.lock", Duration::from_secs(2)).await?;
     // A service that is between two attempts has no process to signal, and would come back.

@@ -13,7 +13,7 @@ mod launch;
 mod listen;
 mod local;
 mod logs;
-mod mcp_servers;
+pub mod mcp_servers;
 mod reload;
 pub mod serve;
 pub mod service;
@@ -21,10 +21,14 @@ mod services;
 mod shutdown;
 pub mod status;
 pub mod up;
+mod visit;
 mod voice;
 
 pub use endpoint::{Endpoint, endpoint, running};
+pub use generation::check_early;
+pub use home::Home;
 pub use shutdown::ShutdownConfig;
+pub use visit::Visit;
 
 /// Where `chat` keeps what was typed, if the home folder can be had.
 pub fn history_file() -> Option<std::path::PathBuf> {

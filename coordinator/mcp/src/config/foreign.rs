@@ -33,6 +33,21 @@ const OAUTH_KEYS: &[&[&str]] = &[
 /// Some programs count `timeout` in seconds and others in milliseconds.
 const MILLISECONDS_FROM: f64 = 5000.0;
 
+/// The keys under which programs keep their servers.
+pub const BLOCKS: [&str; 3] = ["mcpServers", "servers", "mcp_servers"];
+
+/// A server's settings under our names.
+pub struct Translated {
+    pub ours: Map<String, Value>,
+    /// The paths of the given keys that they came from.
+    pub used: Vec<Vec<&'static str>>,
+}
+
+/// Reads JSON as editors let people write it.
+pub fn json(text: &str) -> Result<Value, serde_json::Error> {
+    serde_json::from_slice(&strict(text))
+}
+
 /// The servers in a file.
 pub(super) fn servers(bytes: &[u8]) -> Result<Map<String, Value>, String> {
     // A byte order mark overrides UTF-8.
@@ -43,17 +58,21 @@ pub(super) fn servers(bytes: &[u8]) -> Result<Map<String, Value>, String> {
     if text.trim().is_empty() {
         return Ok(Map::new());
     }
-    let file: Value =
-        serde_json::from_slice(&strict(&text)).map_err(|error| format!("it is not JSON: {error}"))?;
-    let servers = ["mcpServers", "servers", "mcp_servers"].iter().find_map(|key| file[key].as_object());
+    let file = json(&text).map_err(|error| format!("it is not JSON: {error}"))?;
+    let servers = BLOCKS.iter().find_map(|key| file[key].as_object());
     servers.cloned().ok_or_else(|| "it has no `mcpServers` object".into())
 }
 
 pub(super) fn server(given: &Value) -> Result<ServerConfig, String> {
+    serde_json::from_value(translate(given)?.ours.into()).map_err(|error| error.to_string())
+}
+
+/// No variable is read. The error shows no value.
+pub fn translate(given: &Value) -> Result<Translated, String> {
     if !given.is_object() {
         return Err("its settings are not an object".into());
     }
-    let mut ours = pick(given, KEYS);
+    let Translated { mut ours, mut used } = pick(given, KEYS);
     for (key, value) in &mut ours {
         match (key.as_str(), value) {
             ("args", Value::Array(items)) => items.iter_mut().for_each(spell_out),
@@ -64,23 +83,33 @@ pub(super) fn server(given: &Value) -> Result<ServerConfig, String> {
             _ => {}
         }
     }
-    if given["disabled"] == true {
-        ours.insert("enabled".into(), false.into());
+    if let Some(disabled) = given["disabled"].as_bool() {
+        ours.extend(disabled.then(|| ("enabled".into(), false.into())));
+        used.push(vec!["disabled"]);
     }
-    if ["type", "transport", "transportType"].iter().any(|key| given[key] == "sse") {
-        ours.insert("type".into(), "sse".into());
+    for key in ["type", "transport", "transportType"] {
+        match given[key].as_str() {
+            Some("sse") => drop(ours.insert("type".into(), "sse".into())),
+            // A `command` or a `url` says as much.
+            Some("stdio" | "http" | "streamable-http" | "streamable_http" | "streamableHttp") => {}
+            _ => continue,
+        }
+        used.push(vec![key]);
     }
     if let Some(timeout) = given["timeout"].as_f64().filter(|it| *it >= 1.0) {
         let seconds = if timeout >= MILLISECONDS_FROM { timeout / 1000.0 } else { timeout };
         ours.insert("timeout".into(), json!(seconds as u32));
+        used.push(vec!["timeout"]);
     }
-    if given["oauth"]["enabled"] != false {
-        let mut oauth = pick(&given["oauth"], OAUTH_KEYS);
-        if let Some(Value::Array(scopes)) = oauth.get("scope") {
+    let mut oauth = pick(&given["oauth"], OAUTH_KEYS);
+    if given["oauth"]["enabled"] != false && !oauth.ours.is_empty() {
+        if let Some(Value::Array(scopes)) = oauth.ours.get("scope") {
             let scope = Vec::from_iter(scopes.iter().filter_map(Value::as_str)).join(" ");
-            oauth.insert("scope".into(), scope.into());
+            oauth.ours.insert("scope".into(), scope.into());
         }
-        ours.insert("oauth".into(), oauth.into());
+        ours.insert("oauth".into(), oauth.ours.into());
+        used.extend(oauth.used.into_iter().map(|path| [vec!["oauth"], path].concat()));
+        used.extend((given["oauth"]["enabled"] == true).then(|| vec!["oauth", "enabled"]));
     }
     // Serde's message would quote the value, which may be a credential.
     let is_wrong = |(key, value): &(&String, &Value)| {
@@ -90,16 +119,17 @@ pub(super) fn server(given: &Value) -> Result<ServerConfig, String> {
         Some((key, _)) => {
             Err(format!("its `{key}` has the wrong form\n  docs/configuration.md describes it."))
         }
-        None => serde_json::from_value(ours.into()).map_err(|error| error.to_string()),
+        None => Ok(Translated { ours, used }),
     }
 }
 
-fn pick(given: &Value, keys: &[&[&str]]) -> Map<String, Value> {
-    let find = |names: &&[&str]| {
-        let value = names.iter().map(|name| &given[name]).find(|it| !it.is_null() && **it != "")?;
-        Some((names[0].to_owned(), value.clone()))
+fn pick(given: &Value, keys: &[&[&'static str]]) -> Translated {
+    let find = |names: &&[&'static str]| {
+        let name = *names.iter().find(|name| !given[**name].is_null() && given[**name] != "")?;
+        Some(((names[0].to_owned(), given[name].clone()), vec![name]))
     };
-    keys.iter().filter_map(find).collect()
+    let (ours, used) = keys.iter().filter_map(find).unzip();
+    Translated { ours, used }
 }
 
 fn spell_out(value: &mut Value) {

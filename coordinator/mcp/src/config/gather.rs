@@ -24,6 +24,11 @@ pub struct Written {
 }
 
 impl Written {
+    /// The names of the servers that this and the files define. Blocks.
+    pub fn names(&self, home: &Path) -> Vec<String> {
+        gather(self, home, &mut BTreeMap::new()).0.into_keys().collect()
+    }
+
     /// The JSON files that may define more servers.
     pub fn files(&self, home: &Path) -> Vec<PathBuf> {
         [Path::new(OWN_FILE)]

@@ -1,6 +1,6 @@
 //! The settings of MCP servers.
 
-mod foreign;
+pub mod foreign;
 mod gather;
 mod variables;
 
@@ -180,6 +180,12 @@ const MIN_SECRET_BYTES: usize = 8;
 /// A shorter path of a URL, such as `/v1/mcp`, holds no key.
 const MIN_SECRET_PATH_BYTES: usize = 24;
 
+/// Whether a variable, header or option of this name is likely to hold a credential.
+pub fn is_secret_name(name: &str) -> bool {
+    let name = format!("_{}_", name.to_uppercase());
+    SECRET_WORDS.iter().any(|word| name.contains(word))
+}
+
 impl ServerConfig {
     pub fn is_enabled(&self) -> bool {
         self.enabled != Some(false)
@@ -187,23 +193,19 @@ impl ServerConfig {
 
     /// The values that no result or error may show.
     pub(crate) fn credentials(&self) -> Vec<String> {
-        let is_secret = |name: &str| {
-            let name = format!("_{}_", name.to_uppercase());
-            SECRET_WORDS.iter().any(|word| name.contains(word))
-        };
-        let named = self.env.iter().chain(&self.headers).filter(|(name, _)| is_secret(name));
+        let named = self.env.iter().chain(&self.headers).filter(|(name, _)| is_secret_name(name));
         let OAuthConfig { client_secret, private_key, refresh_token, .. } = &self.oauth;
         let own = [client_secret, private_key, refresh_token, &self.url].into_iter().flatten();
         let whole = named.map(|(_, value)| value).chain(own).map(Secret::expose);
         let flagged = self.args.iter().zip(self.args.iter().skip(1)).map(|(flag, value)| (&**flag, &**value));
         let flagged = flagged
             .chain(self.args.iter().filter_map(|arg| arg.split_once('=')))
-            .filter(|(flag, value)| flag.starts_with('-') && is_secret(flag) && !value.starts_with('-'));
+            .filter(|(flag, value)| flag.starts_with('-') && is_secret_name(flag) && !value.starts_with('-'));
         let addresses = self.env.values().map(Secret::expose).chain(self.args.iter().map(String::as_str));
         // An error page repeats the path or the query, and not the whole URL.
         let mut in_url = Vec::new();
         if let Some(url) = self.url.as_ref().and_then(|it| url::Url::parse(it.expose()).ok()) {
-            let keys = url.query_pairs().filter(|(name, _)| is_secret(name));
+            let keys = url.query_pairs().filter(|(name, _)| is_secret_name(name));
             in_url.extend(keys.map(|(_, value)| value.into_owned()));
             in_url.extend(url.password().map(str::to_owned));
             in_url.extend((url.path().len() >= MIN_SECRET_PATH_BYTES).then(|| url.path().to_owned()));

@@ -101,7 +101,7 @@ impl CustomDef {
     }
 
     /// A key that would be ignored is a mistake.
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), String> {
         let (command, python) = (self.command.is_some(), self.python_object.is_some());
         let plain_group = |group: &String| {
             (1..=MAX_GROUP_BYTES).contains(&group.len())

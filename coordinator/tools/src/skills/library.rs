@@ -285,7 +285,7 @@ fn scan(skills: &Path, config: &SkillsConfig) -> Vec<Result<Skill, BrokenSkill>>
     read.chain(beyond.map(|problem| Err(broken(skills, problem)))).collect()
 }
 
-fn read(path: &Path, config: &SkillsConfig) -> Result<Skill, String> {
+pub(super) fn read(path: &Path, config: &SkillsConfig) -> Result<Skill, String> {
     let paths = folder::paths(path, config)?;
     let file = folder::read(path, document(paths.iter().map(String::as_str))?, front::MAX_FILE_BYTES as u64)?;
     let (mut front, _) = front::parse(&file.bytes)?;

@@ -5,6 +5,7 @@ mod briefing;
 mod cargo;
 mod clawhub;
 mod config;
+mod copy;
 mod folder;
 mod front;
 mod library;
@@ -22,7 +23,9 @@ pub(crate) use self::cargo::{Cargo, explain};
 pub use self::{
     archive::zip_skill,
     config::SkillsConfig,
+    copy::SkillCopy,
     library::{BrokenSkill, Skill, SkillListing},
+    package::Content as SkillContent,
     requirements::Findings,
 };
 use crate::{Executors, Secrets};

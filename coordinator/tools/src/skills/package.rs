@@ -13,8 +13,9 @@ pub(super) struct Package {
     pub files: BTreeMap<String, Content>,
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct Content {
+/// One file of a skill.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Content {
     pub bytes: Vec<u8>,
     pub executable: bool,
 }
