@@ -16,6 +16,8 @@ use crate::{check, config::ExecutorConfig, local, reexec, runner, sandbox, serve
 enum Command {
     /// Enrol if not yet enrolled, then serve. The same line works on every restart
     Run(Run),
+    /// Point this executor at its coordinator's new address, without enrolling again
+    Repoint(crate::connect::repoint::Args),
     /// Print what the policy says about a command: allow, ask or deny, then the reason. Nothing is run
     Check {
         /// A shell command. Several words are joined into one line
@@ -63,6 +65,7 @@ pub fn main(prefix: &'static [&'static str], args: impl IntoIterator<Item = OsSt
     reexec::set_prefix(prefix);
     let outcome = match Command::parse_from(args) {
         Command::Run(args) => run(args),
+        Command::Repoint(args) => crate::connect::repoint::run(args),
         Command::Check { command } => check::run(&command.join(" ")),
         Command::Status(args) => match status::run(args) {
             Ok(code) => return code,

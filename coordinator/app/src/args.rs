@@ -78,6 +78,14 @@ pub enum Command {
     Mcp(commands::mcp::Args),
     /// Sign in to the web console
     Open(commands::open::Args),
+    /// Write the database, settings, skills and keys to one file, whether or not the coordinator runs
+    Backup(server::backup::take::Args),
+    /// Fill an empty home or database from a backup
+    Restore(server::backup::restore::Args),
+    /// List, resume and cancel the turns that wait after a restore
+    Held(commands::held::Args),
+    /// Replace the certificate authority or the secret key
+    Rotate(commands::rotate::Args),
     /// Start the coordinator in the background
     Up,
     /// Stop the coordinator and its embedded database

@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use longarm_link::{LinkError, Stream, certificate::Claims};
+use longarm_link::{
+    LinkError, Stream,
+    certificate::{Claims, Fingerprint},
+};
 use longarm_store::{ExecutorRecord, LinkId, StoreError};
 use prost::Message;
 
@@ -47,7 +50,7 @@ impl Fleet {
     pub(crate) async fn attach(
         &self,
         record: ExecutorRecord,
-        claims: Claims,
+        (claims, authority): (Claims, Fingerprint),
         instance: &[u8],
         stream: Stream,
     ) -> Result<(), LinkError> {
@@ -59,7 +62,7 @@ impl Fleet {
             self.update(&record.name, |state| state.held.insert(record.name.clone(), link.clone()))
                 .inspect(Link::close);
             self.announce();
-            self.spawn(self.clone().hold(link, claims));
+            self.spawn(self.clone().hold(link, claims, authority));
             return Ok(());
         }
         link.close();

@@ -7,7 +7,7 @@ use longarm_link::{
     certificate::{COORDINATOR_NAME, CertificateDer, Fingerprint, Key, Role, replica_name},
     tls,
 };
-use longarm_store::{ReplicaId, Store, StoredAuthority, Vault};
+use longarm_store::{ReplicaId, StoredAuthority, Vault};
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer,
     KeyPair, KeyUsagePurpose, SanType, SerialNumber, SubjectPublicKeyInfo,
@@ -26,11 +26,13 @@ pub struct Authority {
 }
 
 impl Authority {
-    /// Loads the authority, and makes it if there is none. Of replicas that start together, one wins.
-    pub async fn load(store: &Store, vault: &Vault) -> Result<Self, FleetError> {
+    /// A new one, as it is stored.
+    pub fn create(vault: &Vault) -> Result<StoredAuthority, FleetError> {
         let (certificate, key) = generate().map_err(|error| FleetError::Authority(error.into()))?;
-        let offered = StoredAuthority { certificate, sealed_key: vault.seal(VAULT_PURPOSE, &key)? };
-        let stored = store.authority_or(&offered).await?;
+        Ok(StoredAuthority { certificate, sealed_key: vault.seal(VAULT_PURPOSE, &key)? })
+    }
+
+    pub fn open(stored: StoredAuthority, vault: &Vault) -> Result<Self, FleetError> {
         let key = vault.open(VAULT_PURPOSE, &stored.sealed_key)?;
         Self::from_der(stored.certificate, &key).map_err(FleetError::Authority)
     }
@@ -153,7 +155,7 @@ mod tests {
 
         let client = tls::Client::enrolling(ours.fingerprint(), &key).unwrap();
         let (peer, _) = meet(&client, COORDINATOR_NAME, &server).await;
-        assert!(matches!(peer, Some(Peer::Stranger { public_key }) if public_key == key.public_key()));
+        assert!(matches!(peer, Some(Peer::Stranger { public_key, .. }) if public_key == key.public_key()));
 
         assert!(matches!(meet(&as_replica, &replica_name(replica), &server).await.0, Some(Peer::Replica)));
         assert!(meet(&as_replica, &replica_name(ReplicaId::new()), &server).await.0.is_none());

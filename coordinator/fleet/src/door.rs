@@ -1,7 +1,9 @@
 //! Takes each new connection, however it came, to what its greeting asks for.
 
 use http::{Request, Response, StatusCode};
-use longarm_link::{LinkError, Stream, dial, greeting, in_time, tls::Peer, websocket::Upgrade};
+use longarm_link::{
+    LinkError, Stream, certificate::Fingerprint, dial, greeting, in_time, tls::Peer, websocket::Upgrade,
+};
 use longarm_proto::{Admitted, Issued, Refusal, RefusalReason, answer::Verdict, greeting::Purpose};
 use longarm_store::StoreError;
 use tokio::net::TcpListener;
@@ -93,7 +95,7 @@ impl Fleet {
 
     /// Returns once the connection is dealt with, or has become a link with a task of its own.
     pub(crate) async fn greet(&self, stream: Stream) -> Result<(), LinkError> {
-        let (peer, mut stream) = in_time(self.inner.tls_server.handshake(stream)).await?;
+        let (peer, mut stream) = in_time(self.trust().server.handshake(stream)).await?;
         let purpose = greeting::receive(&mut stream).await?;
         let refused = match (peer, purpose) {
             (Peer::Replica, Purpose::Forward(forward)) => match self.link_to_relay(&forward) {
@@ -106,40 +108,52 @@ impl Fleet {
             _ if !self.inner.store.is_healthy() => {
                 Refused::for_now("the coordinator cannot reach its database")
             }
-            (Peer::Executor { name, claims }, Purpose::Attach(attach)) => {
+            (Peer::Executor { name, claims, authority }, Purpose::Attach(attach)) => {
                 match self.check_attach(&name, &claims, &attach.instance).await {
                     Ok(record) => {
-                        return self.attach(record, claims, &attach.instance, admit(stream).await?).await;
+                        let held = (claims, authority);
+                        return self.attach(record, held, &attach.instance, admit(stream).await?).await;
                     }
                     Err(refused) => refused,
                 }
             }
-            (Peer::Stranger { public_key }, Purpose::Introduce(asked)) => {
+            (Peer::Stranger { public_key, .. }, Purpose::Introduce(asked)) => {
                 match self.introduce(&asked, &public_key).await {
                     Ok(answer) => return greeting::answer(&mut stream, Verdict::Introduction(answer)).await,
                     Err(refused) => refused,
                 }
             }
-            (Peer::Stranger { public_key }, Purpose::Redeem(redeem)) => {
+            (Peer::Stranger { public_key, authority }, Purpose::Redeem(redeem)) => {
                 match self.redeem(&redeem.secret, &public_key).await {
-                    Ok(name) => return self.issue(&name, &public_key, stream).await,
+                    Ok(name) => return self.issue(authority, &name, &public_key, stream).await,
                     Err(refused) => refused,
                 }
             }
-            (Peer::Stranger { public_key }, Purpose::Renew(_)) => match self.enrolled_name(&public_key).await
-            {
-                Ok(name) => return self.issue(&name, &public_key, stream).await,
-                Err(refused) => refused,
-            },
+            (Peer::Stranger { public_key, authority }, Purpose::Renew(_)) => {
+                match self.enrolled_name(&public_key).await {
+                    Ok(name) => return self.issue(authority, &name, &public_key, stream).await,
+                    Err(refused) => refused,
+                }
+            }
             _ => return Err(LinkError::Protocol("its certificate does not allow what it asked for".into())),
         };
         greeting::answer(&mut stream, Verdict::Refusal(refused.0.clone())).await?;
         Err(LinkError::Refused(refused.0))
     }
 
-    async fn issue(&self, name: &str, public_key: &[u8], mut stream: Stream) -> Result<(), LinkError> {
-        let certificate =
-            self.inner.authority.certify_executor(name, public_key, self.certificate_lifetime())?;
+    /// Under the authority that the executor pins. If that is a former one, its link then moves it on.
+    async fn issue(
+        &self,
+        authority: Fingerprint,
+        name: &str,
+        public_key: &[u8],
+        mut stream: Stream,
+    ) -> Result<(), LinkError> {
+        let certificate = self.trust().authority(authority)?.certify_executor(
+            name,
+            public_key,
+            self.certificate_lifetime(),
+        )?;
         greeting::answer(&mut stream, Verdict::Issued(Issued { certificate: certificate.to_vec().into() }))
             .await
     }

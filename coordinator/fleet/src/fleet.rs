@@ -7,7 +7,6 @@ use std::{
 };
 
 use arc_swap::{ArcSwap, ArcSwapOption};
-use longarm_link::tls;
 use longarm_proto::ProcessEnded;
 use longarm_store::{Store, Vault};
 use tokio::{
@@ -17,8 +16,7 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    FleetConfig, FleetError, FleetSettings, Listen, Member, Roster, authority::Authority, roster::State,
-    sync::Plan,
+    FleetConfig, FleetError, FleetSettings, Listen, Member, Roster, roster::State, sync::Plan, trust::Trust,
 };
 
 /// Connections that have not yet said who they are.
@@ -44,9 +42,8 @@ pub struct Fleet {
 pub(crate) struct Inner {
     pub settings: Arc<ArcSwap<FleetSettings>>,
     pub store: Store,
-    pub authority: Authority,
-    pub tls_server: tls::Server,
-    pub tls_client: tls::Client,
+    pub vault: Vault,
+    pub trust: watch::Sender<Arc<Trust>>,
     pub listener: SocketAddr,
     pub http: Option<SocketAddr>,
     pub local_name: ArcSwapOption<String>,
@@ -71,15 +68,12 @@ impl Fleet {
     ) -> Result<Self, FleetError> {
         let bound = listen.executors.local_addr().map_err(FleetError::Listener)?;
         let settings = FleetSettings::new(config, store.replica(), bound, listen.http)?;
-        let authority = Authority::load(&store, vault).await?;
-        let (tls_server, tls_client) =
-            authority.certify_replica(store.replica()).map_err(FleetError::Authority)?;
+        let trust = Trust::found(&store, vault).await?;
         let inner = Inner {
             settings: Arc::new(ArcSwap::from_pointee(settings)),
             store,
-            authority,
-            tls_server,
-            tls_client,
+            vault: vault.clone(),
+            trust: watch::Sender::new(Arc::new(trust)),
             listener: bound,
             http: listen.http,
             local_name: ArcSwapOption::empty(),

@@ -2,12 +2,15 @@
 
 use std::time::{Duration, SystemTime};
 
-use longarm_link::{Address, Backoff, certificate::Claims};
+use longarm_link::{
+    Address, Backoff,
+    certificate::{Claims, Fingerprint},
+};
 use longarm_proto::{
     RefreshRequest, WatchEvent, WatchRequest, enrolment_client::EnrolmentClient, watch_event::Event,
 };
 use prost::Message;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use crate::{Fleet, FleetEvent, Link};
 
@@ -22,13 +25,13 @@ impl Fleet {
     }
 
     /// Its brief steps are boxed, or each link would keep the room for them while it is idle.
-    pub(crate) async fn hold(self, link: Link, claims: Claims) {
+    pub(crate) async fn hold(self, link: Link, claims: Claims, pinned: Fingerprint) {
         tracing::info!(executor = link.name(), version = link.hello().version, "executor connected");
         *link.expiry() = Some(claims.expires);
         tokio::select! {
             () = link.closed() => {}
             _ = async {
-                tokio::join!(self.pass_news_on(&link), self.remind(&link), self.keep_fresh(&link, claims), self.see_off(&link))
+                tokio::join!(self.pass_news_on(&link), self.remind(&link), self.keep_fresh(&link, claims, pinned), self.see_off(&link))
             } => {}
         }
         tracing::info!(executor = link.name(), "executor disconnected");
@@ -97,18 +100,38 @@ impl Fleet {
         let _ = self.inner.events.send(FleetEvent::ProcessEnded { executor: link.name().to_owned(), event });
     }
 
-    /// Sends a new certificate halfway through the old one's life, and the ways in whenever they change.
-    async fn keep_fresh(&self, link: &Link, claims: Claims) {
+    /// Sends a new certificate halfway through the old one's life and when the authority is replaced, and the ways
+    /// in whenever they change. `pinned` is the authority that the executor trusts.
+    async fn keep_fresh(&self, link: &Link, claims: Claims, mut pinned: Fingerprint) {
         let mut renew_at = claims.expires - self.certificate_lifetime() / 2;
-        let mut plan = self.inner.plan.subscribe();
-        let mut backoff = Backoff::default();
+        let (mut plan, mut trusts) = (self.inner.plan.subscribe(), self.inner.trust.subscribe());
+        let (mut backoff, mut recorded) = (Backoff::default(), None);
         loop {
             let ways_in = plan.borrow_and_update().ways_in.clone();
-            let (now, lifetime) = (SystemTime::now(), self.certificate_lifetime());
-            let renewing = now >= renew_at;
-            if let Err(problem) =
-                Box::pin(self.send_refresh(link, renewing.then_some(&claims), &ways_in)).await
-            {
+            let trust = trusts.borrow_and_update().clone();
+            let (now, current) = (SystemTime::now(), trust.current.fingerprint());
+            let lifetime = self.certificate_lifetime();
+            let moving = pinned != current;
+            let renewing = moving || now >= renew_at;
+            let refresh = async {
+                let mut request = RefreshRequest::default();
+                request.addresses.extend(ways_in.iter().map(Address::to_string));
+                if renewing {
+                    let signed = trust.current.certify_executor(link.name(), &claims.public_key, lifetime);
+                    request.certificate = signed.map_err(|error| error.to_string())?.to_vec().into();
+                }
+                if moving {
+                    request.authority = current.as_bytes().to_vec().into();
+                }
+                let reply = EnrolmentClient::new(link.channel()).refresh(request).await;
+                reply.map_err(|status| status.message().to_owned())?;
+                if recorded != Some(current) {
+                    let noted = self.inner.store.record_authority(link.name(), link.id(), current.as_bytes());
+                    noted.await.map_err(|error| error.to_string())?;
+                }
+                Ok::<_, String>(())
+            };
+            if let Err(problem) = Box::pin(refresh).await {
                 if backoff.failures() == 0 && !link.is_closed() {
                     tracing::warn!(
                         executor = link.name(),
@@ -119,34 +142,16 @@ impl Fleet {
                 continue;
             }
             backoff.reset();
+            (pinned, recorded) = (current, Some(current));
             if renewing {
                 renew_at = now + lifetime / 2;
                 *link.expiry() = Some(now + lifetime);
             }
-            let due_in = renew_at.duration_since(now).unwrap_or_default();
-            let _ = timeout(due_in, plan.wait_for(|plan| plan.ways_in != ways_in)).await;
+            tokio::select! {
+                () = sleep(renew_at.duration_since(now).unwrap_or_default()) => {}
+                _ = async { plan.wait_for(|plan| plan.ways_in != ways_in).await.is_ok() } => {}
+                _ = trusts.changed() => {}
+            }
         }
-    }
-
-    async fn send_refresh(
-        &self,
-        link: &Link,
-        renew: Option<&Claims>,
-        ways_in: &[Address],
-    ) -> Result<(), String> {
-        let certify = |claims: &Claims| {
-            self.inner.authority.certify_executor(
-                link.name(),
-                &claims.public_key,
-                self.certificate_lifetime(),
-            )
-        };
-        let certificate = renew.map(certify).transpose().map_err(|error| error.to_string())?;
-        let request = RefreshRequest {
-            certificate: certificate.map(|der| der.to_vec().into()).unwrap_or_default(),
-            addresses: ways_in.iter().map(Address::to_string).collect(),
-        };
-        let reply = EnrolmentClient::new(link.channel()).refresh(request).await;
-        reply.map(drop).map_err(|status| status.message().to_owned())
     }
 }

@@ -141,10 +141,18 @@ impl Fleet {
             |_| FleetError::Authority(LinkError::Certificate("the system gave no randomness".into()));
         let secret = ring::rand::generate(&SystemRandom::new()).map_err(no_randomness)?.expose();
         let Terms { name, pool, local, dial, lifetime } = terms;
-        let authority = self.inner.authority.fingerprint();
+        let authority = self.trust().current.fingerprint();
         let invite = Invite { authority, secret, addresses, local, pool: pool.then(|| name.to_owned()) };
         let id = invite.id();
-        let new = NewInvite { id: id.as_bytes(), name, pool, local, dial, lifetime };
+        let new = NewInvite {
+            id: id.as_bytes(),
+            name,
+            pool,
+            local,
+            dial,
+            lifetime,
+            authority: authority.as_bytes(),
+        };
         let expires_at = self.inner.store.add_invite(&new).await?;
         self.announce();
         Ok(Invitation {

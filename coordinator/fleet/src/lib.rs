@@ -26,6 +26,7 @@ mod sync;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod trust;
 
 pub use calls::{Outcome, is_link_failure};
 pub use config::{FleetConfig, Listen};
@@ -39,3 +40,4 @@ pub use routing::{
     Demand, DrainStatus, Grants, Permit, Placement, PoolLoad, PoolsConfig, RouteError, Router,
 };
 pub use settings::FleetSettings;
+pub use trust::{AuthorityState, FormerAuthority};

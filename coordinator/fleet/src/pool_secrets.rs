@@ -33,7 +33,7 @@ impl Fleet {
         asked: &Introduce,
         public_key: &[u8],
     ) -> Result<Introduction, Refused> {
-        let authority = self.inner.authority.fingerprint();
+        let authority = self.trust().current.fingerprint();
         let settings = self.settings();
         let answer = settings.config.pool_secrets.iter().find_map(|(pool, secret)| {
             PoolSecret::new(secret.expose()).ok()?.answer(asked, public_key, pool, authority)

@@ -111,9 +111,7 @@ impl Fleet {
     async fn dial_replica(&self, replica: ReplicaId) -> Result<Stream, String> {
         let published = self.state().replicas.iter().find(|it| it.replica == replica).cloned();
         let addresses = Address::parse_known(published.iter().flat_map(|it| &it.for_peers));
-        match Dialer::direct()
-            .first_to_answer(&addresses, &self.inner.tls_client, &replica_name(replica))
-            .await
+        match Dialer::direct().first_to_answer(&addresses, &self.trust().client, &replica_name(replica)).await
         {
             Ok((_, stream)) => Ok(stream),
             Err(failures) => Err(format!("the replica that holds its link cannot be reached ({failures})")),

@@ -45,6 +45,7 @@ impl Fleet {
             state.held.values().chain(state.relayed.values()).cloned().collect()
         };
         let records = self.inner.store.fleet_records().await?;
+        self.follow_authorities(&records.authorities).await?;
         let settings = self.settings();
         let published = records.replicas.contains(&settings.published);
         self.apply(records, &links);

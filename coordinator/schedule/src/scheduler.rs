@@ -167,7 +167,7 @@ impl<P: Performer> Scheduler<P> {
     }
 
     async fn step(&self, claimed: &ClaimedRun) -> Result<(), StoreError> {
-        let (store, ClaimedRun { automation, run, now }) = (&self.store, claimed);
+        let (store, ClaimedRun { automation, run, now, .. }) = (&self.store, claimed);
         let message = match run.ended_at {
             Some(_) => run.message.clone(),
             None => {

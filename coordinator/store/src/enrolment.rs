@@ -19,6 +19,8 @@ pub struct NewInvite<'a> {
     pub local: bool,
     pub dial: Option<&'a str>,
     pub lifetime: Duration,
+    /// The fingerprint that it pins.
+    pub authority: &'a [u8],
 }
 
 pub struct InviteRecord {
@@ -31,28 +33,30 @@ pub struct InviteRecord {
 }
 
 impl Store {
-    /// The stored authority, which is `offered` if there was none.
-    pub async fn authority_or(&self, offered: &StoredAuthority) -> Result<StoredAuthority, StoreError> {
-        const OPERATION: &str = "load the certificate authority";
+    /// Stores `offered` as the authority, unless there is one.
+    pub async fn offer_authority(&self, offered: &StoredAuthority) -> Result<(), StoreError> {
+        const OPERATION: &str = "store the certificate authority";
         let insert = "INSERT INTO authority (certificate, sealed_key) VALUES ($1, $2) ON CONFLICT DO NOTHING";
-        self.execute(OPERATION, insert, &[&offered.certificate, &offered.sealed_key]).await?;
-        let row = self.query_one(OPERATION, "SELECT certificate, sealed_key FROM authority", &[]).await?;
-        Ok(StoredAuthority { certificate: row.get(0), sealed_key: row.get(1) })
+        self.execute(OPERATION, insert, &[&offered.certificate, &offered.sealed_key]).await.map(drop)
     }
 
     /// Returns when it expires. Spent invites are kept for a month, so that a refusal can say why.
     pub async fn add_invite(&self, invite: &NewInvite<'_>) -> Result<Timestamp, StoreError> {
-        let NewInvite { id, name, pool, local, dial, lifetime } = invite;
+        let NewInvite { id, name, pool, local, dial, lifetime, authority } = invite;
         let sql = "
             WITH spent AS (
                 DELETE FROM invites
                 WHERE expires_at < now() - interval '30 days' OR (local AND $4 AND name = $2)
             )
-            INSERT INTO invites (id, name, pool, local, dial, expires_at)
-            VALUES ($1, $2, $3, $4, $5, now() + make_interval(secs => $6))
+            INSERT INTO invites (id, name, pool, local, dial, expires_at, authority)
+            VALUES ($1, $2, $3, $4, $5, now() + make_interval(secs => $6), $7)
             RETURNING expires_at";
         let row = self
-            .query_one("store an invite", sql, &[id, name, pool, local, dial, &lifetime.as_secs_f64()])
+            .query_one(
+                "store an invite",
+                sql,
+                &[id, name, pool, local, dial, &lifetime.as_secs_f64(), authority],
+            )
             .await?;
         Ok(time(row.get(0)))
     }

@@ -42,6 +42,8 @@ pub struct FleetRecords {
     pub replicas: Vec<ReplicaAddresses>,
     /// The `dial` of each invite that can still be used.
     pub invited_listeners: Vec<String>,
+    /// The fingerprints of the current authority and the former ones, in no order.
+    pub authorities: Vec<Vec<u8>>,
 }
 
 macro_rules! select_executors {
@@ -91,10 +93,11 @@ impl Store {
         let addresses = "
             SELECT replica, for_executors, for_peers FROM replica_addresses
             WHERE replica = $1 OR replica IN (SELECT id FROM live_replicas) ORDER BY replica";
-        let listeners =
-            "SELECT dial FROM invites WHERE dial IS NOT NULL AND used_at IS NULL AND expires_at > now()";
+        let lists = "SELECT
+            ARRAY(SELECT dial FROM invites WHERE dial IS NOT NULL AND used_at IS NULL AND expires_at > now()),
+            ARRAY(SELECT sha256(certificate) FROM authority UNION ALL SELECT sha256(certificate) FROM former_authorities)";
         // An invite that is redeemed between two of these reads shows in both, never in neither.
-        let listeners = self.query(OPERATION, listeners, &[]).await?;
+        let lists = self.query_one(OPERATION, lists, &[]).await?;
         let executors = self.query(OPERATION, select_executors!(""), &[]).await?;
         let addresses = self.query(OPERATION, addresses, &[&self.replica()]).await?;
         let read_addresses = |row: Row| ReplicaAddresses {
@@ -105,7 +108,8 @@ impl Store {
         Ok(FleetRecords {
             executors: executors.into_iter().map(ExecutorRecord::read).collect(),
             replicas: addresses.into_iter().map(read_addresses).collect(),
-            invited_listeners: listeners.iter().map(|row| row.get(0)).collect(),
+            invited_listeners: lists.get(0),
+            authorities: lists.get(1),
         })
     }
 

@@ -2,7 +2,9 @@
 //!
 //! [`Store`] is the one handle. Each subject adds its methods to it in a module of its own.
 
+mod authorities;
 mod automations;
+pub mod backup;
 mod batch;
 mod chat;
 mod completions;
@@ -39,6 +41,7 @@ mod voices;
 mod workspace_upkeep;
 mod workspaces;
 
+pub use authorities::Reliance;
 pub use automations::*;
 pub use chat::*;
 pub use completions::{Attempt, Completion};
@@ -66,6 +69,6 @@ pub use signals::{Signal, Signals};
 pub use skills::{NewSkill, SkillFile, SkillStored, StoredSkill};
 pub use store::Store;
 pub use todos::{Todo, TodoList};
-pub use vault::{SecretKey, Vault};
+pub use vault::{KeyRotated, RotationError, SecretKey, Vault};
 pub use workspace_upkeep::DrainProgress;
 pub use workspaces::{Workspace, WorkspaceEntry, WorkspaceNotice, WorkspaceUse};

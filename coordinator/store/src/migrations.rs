@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{
     StoreError,
-    connect::{Database, Limit},
+    connect::{Connection, Database, Limit},
 };
 
 /// In order. A released migration is never edited.
@@ -29,6 +29,7 @@ const MIGRATIONS: &[(i32, &str)] = &[
     (18, include_str!("../migrations/0018_chat_uploads.sql")),
     (19, include_str!("../migrations/0019_departures.sql")),
     (20, include_str!("../migrations/0020_traces.sql")),
+    (21, include_str!("../migrations/0021_keeping.sql")),
     // The next one goes here.
 ];
 
@@ -36,8 +37,9 @@ const MIGRATIONS: &[(i32, &str)] = &[
 const LIMIT: Duration = Duration::from_secs(600);
 
 /// The lock's number is "longarm" in ASCII.
-const LOCK: &str = "
-    SELECT pg_advisory_xact_lock(30521817456276077);
+const LOCK: &str = "SELECT pg_advisory_xact_lock(30521817456276077)";
+
+const RECORD: &str = "
     CREATE TABLE IF NOT EXISTS longarm_migrations (
         version    integer PRIMARY KEY,
         applied_at timestamptz NOT NULL DEFAULT now()
@@ -50,28 +52,62 @@ pub(crate) async fn run(database: &Database) -> Result<(), StoreError> {
 async fn apply(database: &Database, migrations: &[(i32, &str)]) -> Result<(), StoreError> {
     let connection = database.connection("migrate the schema").await?.with_limit(Limit::fixed(LIMIT));
     connection.begin().await?;
+    lock(&connection).await?;
+    let reached = apply_missing(&connection, migrations).await?;
+    connection.commit().await?;
+    if let Some(version) = reached {
+        tracing::info!("migrated the schema to version {version}");
+    }
+    Ok(())
+}
+
+/// Keeps every other migration and restore waiting until the transaction ends.
+pub(crate) async fn lock(connection: &Connection) -> Result<(), StoreError> {
     let encoding: String =
         connection.query_one("SELECT current_setting('server_encoding')", &[]).await?.get(0);
     if !matches!(&*encoding, "UTF8" | "SQL_ASCII") {
         return Err(StoreError::WrongEncoding(encoding));
     }
-    connection.script(LOCK).await?;
+    connection.script(LOCK).await
+}
+
+/// Migrates no further than `version`, in a transaction that holds the lock.
+pub(crate) async fn migrate_to(connection: &Connection, version: i32) -> Result<(), StoreError> {
+    let wanted = &MIGRATIONS[..MIGRATIONS.partition_point(|(number, _)| *number <= version)];
+    apply_missing(connection, wanted).await.map(drop)
+}
+
+/// Returns the last one that it ran.
+async fn apply_missing(
+    connection: &Connection,
+    migrations: &[(i32, &str)],
+) -> Result<Option<i32>, StoreError> {
+    connection.script(RECORD).await?;
     let rows = connection.query("SELECT version FROM longarm_migrations", &[]).await?;
     let applied: Vec<i32> = rows.iter().map(|row| row.get(0)).collect();
-    let known = migrations.last().map_or(0, |(version, _)| *version);
-    if let Some(&found) = applied.iter().max().filter(|found| **found > known) {
-        return Err(StoreError::SchemaTooNew { found, known });
-    }
+    require_among(migrations, applied.iter().copied().max().unwrap_or(0))?;
     let missing: Vec<_> = migrations.iter().filter(|(version, _)| !applied.contains(version)).collect();
     for (version, sql) in &missing {
         connection.script(sql).await?;
         connection.execute("INSERT INTO longarm_migrations (version) VALUES ($1)", &[version]).await?;
     }
-    connection.commit().await?;
-    if !missing.is_empty() {
-        tracing::info!("migrated the schema to version {known}");
-    }
-    Ok(())
+    Ok(missing.last().map(|(version, _)| *version))
+}
+
+/// Fails with `SchemaTooNew` for a version that only a later release has.
+pub(crate) fn require_known(found: i32) -> Result<(), StoreError> {
+    require_among(MIGRATIONS, found)
+}
+
+fn require_among(migrations: &[(i32, &str)], found: i32) -> Result<(), StoreError> {
+    let known = migrations.last().map_or(0, |(version, _)| *version);
+    if found > known { Err(StoreError::SchemaTooNew { found, known }) } else { Ok(()) }
+}
+
+/// Whether a table is longarm's, rather than that of another application in the same database.
+pub(crate) fn mention_table(name: &str) -> bool {
+    let phrases = [format!("CREATE TABLE {name} ("), format!("RENAME TO {name};")];
+    MIGRATIONS.iter().any(|(_, sql)| phrases.iter().any(|phrase| sql.contains(phrase)))
 }
 
 #[cfg(test)]

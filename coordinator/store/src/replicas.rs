@@ -5,7 +5,7 @@
 use std::{
     collections::BTreeSet,
     convert::Infallible,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
     time::Duration,
 };
 
@@ -17,7 +17,7 @@ use tokio::{
 };
 
 use crate::{
-    ReplicaId, Signal, Store, StoreError,
+    ReplicaId, Signal, Store, StoreError, Vault,
     connect::{Database, Limit},
     sql::time,
 };
@@ -41,11 +41,13 @@ pub struct Replica {
 pub(crate) struct Standing {
     healthy: watch::Sender<bool>,
     peers: Mutex<BTreeSet<ReplicaId>>,
+    /// Once it is open. The heartbeat tells it of a rotation, and tells peers which keys it has.
+    pub(crate) vault: OnceLock<Vault>,
 }
 
 impl Standing {
     pub(crate) fn new() -> Self {
-        Self { healthy: watch::Sender::new(true), peers: Mutex::default() }
+        Self { healthy: watch::Sender::new(true), peers: Mutex::default(), vault: OnceLock::new() }
     }
 
     fn peers(&self) -> MutexGuard<'_, BTreeSet<ReplicaId>> {
@@ -182,11 +184,12 @@ impl Heart {
 
     async fn register(&self) -> Result<(), StoreError> {
         const SQL: &str = "
-            INSERT INTO replicas (id, seat, version) VALUES ($1, $2, $3)
+            INSERT INTO replicas (id, seat, version, keys) VALUES ($1, $2, $3, $4)
             ON CONFLICT (id) DO UPDATE SET heartbeat_at = now()";
         let connection = self.database.connection("register this replica").await?;
         let version = env!("CARGO_PKG_VERSION");
-        connection.execute(SQL, &[&self.store.replica(), &self.seat, &version]).await.map(drop)
+        let keys = self.store.standing().vault.get().map(Vault::key_ids).unwrap_or_default();
+        connection.execute(SQL, &[&self.store.replica(), &self.seat, &version, &keys]).await.map(drop)
     }
 
     /// Returns whether some peer has been silent for too long.
@@ -197,13 +200,17 @@ impl Heart {
             SELECT EXISTS (SELECT FROM beat),
                    coalesce(array_agg(id), '{}'),
                    coalesce(bool_or(heartbeat_at < now() - make_interval(secs => $2)), false),
-                   set_config('synchronous_commit', 'off', true)
+                   set_config('synchronous_commit', 'off', true),
+                   (SELECT sealed FROM key_check) AS key_check
             FROM replicas WHERE id <> $1";
         let store = &self.store;
         let connection = self.database.connection("send a heartbeat").await?;
         let row = connection.query_one(SQL, &[&store.replica(), &DEAD_AFTER.as_secs_f64()]).await?;
         drop(connection);
         let (alive, peers, overdue): (bool, Vec<ReplicaId>, bool) = (row.get(0), row.get(1), row.get(2));
+        if let (Some(vault), Some(check)) = (store.standing().vault.get(), row.get("key_check")) {
+            vault.follow(check);
+        }
 
         peers.iter().for_each(|peer| store.heard_from(*peer));
         let gone: Vec<_> = store.standing().peers().extract_if(.., |peer| !peers.contains(peer)).collect();

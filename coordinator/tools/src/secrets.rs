@@ -89,7 +89,12 @@ impl Secrets {
     /// For text that a command could have copied a secret into, such as a file.
     pub(crate) async fn mask(&self) -> Result<Mask, StoreError> {
         let stored = self.store.secret_values(&self.vault).await?;
-        let values = stored.values().map(|value| value.expose()).chain(self.own.iter().map(String::as_str));
+        let keys = self.vault.keys();
+        let values = stored
+            .values()
+            .chain(&keys)
+            .map(|value| value.expose())
+            .chain(self.own.iter().map(String::as_str));
         Ok(Mask::new(values.filter(|value| value.trim().len() >= MASKED_EVERYWHERE_FROM)))
     }
 }

@@ -21,10 +21,15 @@ use super::ConnectError;
 const IDENTITY_FILE: &str = "identity.json";
 /// The key that an invite is being redeemed with. It is written first, so a lost reply can be asked for again.
 const ENROLLING_FILE: &str = "enrolling.json";
+/// Left by `repoint`, for the executor to take into its identity, which only it writes.
+const REPOINTED_FILE: &str = "repointed.json";
+const MAX_FORMER_AUTHORITIES: usize = 16;
 
 pub struct Identity {
     home: PathBuf,
     pub authority: Fingerprint,
+    /// No longer trusted. They tell an old invite of this coordinator's from another coordinator's.
+    former_authorities: Vec<Fingerprint>,
     pub key: Arc<Key>,
     certificate: Certificate,
     /// The invite that was redeemed.
@@ -40,6 +45,8 @@ pub struct Identity {
 #[derive(Serialize, Deserialize)]
 struct IdentityFile {
     authority: String,
+    #[serde(default)]
+    former_authorities: Vec<String>,
     key: String,
     certificate: String,
     invite: String,
@@ -53,6 +60,13 @@ struct IdentityFile {
 struct EnrollingFile {
     invite: String,
     key: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct RepointedFile {
+    /// The enrolment that it is meant for.
+    invite: String,
+    addresses: Vec<String>,
 }
 
 struct Certificate {
@@ -79,6 +93,7 @@ impl Identity {
         Ok(Self {
             home: home.to_owned(),
             authority: invite.authority,
+            former_authorities: Vec::new(),
             certificate: Certificate::for_key(&key, certificate)?,
             key,
             invite: invite.id(),
@@ -101,6 +116,11 @@ impl Identity {
         Ok(Self {
             home: home.to_owned(),
             authority: file.authority.parse()?,
+            former_authorities: file
+                .former_authorities
+                .iter()
+                .map(|it| it.parse())
+                .collect::<Result<_, _>>()?,
             certificate: Certificate::for_key(&key, &STANDARD.decode(file.certificate)?)?,
             key: Arc::new(key),
             invite: file.invite.parse()?,
@@ -126,10 +146,11 @@ impl Identity {
         }
     }
 
-    async fn save(&self) -> Result<(), ConnectError> {
+    pub async fn save(&self) -> Result<(), ConnectError> {
         let texts = |addresses: &[Address]| addresses.iter().map(Address::to_string).collect();
         let file = IdentityFile {
             authority: self.authority.to_string(),
+            former_authorities: self.former_authorities.iter().map(Fingerprint::to_string).collect(),
             key: self.key.to_pem(),
             certificate: STANDARD.encode(&self.certificate.der),
             invite: self.invite.to_string(),
@@ -157,6 +178,48 @@ impl Identity {
     pub fn set_certificate(&mut self, der: &[u8]) -> Result<(), LinkError> {
         self.certificate = Certificate::for_key(&self.key, der)?;
         Ok(())
+    }
+
+    /// Trusts `authority` from now on, and no other.
+    pub fn move_to_authority(&mut self, authority: Fingerprint) {
+        if authority != self.authority {
+            self.former_authorities.insert(0, std::mem::replace(&mut self.authority, authority));
+            self.former_authorities.truncate(MAX_FORMER_AUTHORITIES);
+        }
+    }
+
+    /// An invite of this executor's coordinator, with what has changed since it was made. It may sit in a service
+    /// file for years.
+    pub fn bring_up_to_date(&self, invite: &Invite) -> Invite {
+        let (mut invite, is_own) = (invite.clone(), invite.id() == self.invite);
+        if is_own || self.former_authorities.contains(&invite.authority) {
+            invite.authority = self.authority;
+        }
+        if is_own {
+            invite.addresses.clone_from(&self.invited_at);
+        }
+        invite
+    }
+
+    /// Leaves addresses for the executor, running or not, to dial in place of all that it knows.
+    pub async fn leave_addresses(&self, addresses: &[Address]) -> Result<(), ConnectError> {
+        let addresses = addresses.iter().map(Address::to_string).collect();
+        write(self.home.join(REPOINTED_FILE), RepointedFile { invite: self.invite.to_string(), addresses })
+            .await
+    }
+
+    /// Takes the addresses that were left, if any. The old ones are forgotten, in case the old coordinator starts again.
+    pub async fn take_addresses(&mut self) {
+        let path = self.home.join(REPOINTED_FILE);
+        let Ok(Some(RepointedFile { invite, addresses })) = read(&path).await else { return };
+        if invite == self.invite.to_string() {
+            (self.invited_at, self.learned) = (Address::parse_known(&addresses), Vec::new());
+            if self.save().await.is_err() {
+                return;
+            }
+            tracing::info!("the coordinator is now at {}", addresses.join(", "));
+        }
+        let _ = tokio::fs::remove_file(path).await;
     }
 
     pub fn tls(&self) -> Result<tls::Client, LinkError> {

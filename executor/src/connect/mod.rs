@@ -5,6 +5,7 @@ mod identity;
 mod join;
 mod pool;
 mod refresh;
+pub mod repoint;
 mod ways;
 
 use std::{
@@ -110,7 +111,7 @@ enum Setback {
 
 fn other_authority_advice(failures: &Unreachable) -> &'static str {
     if failures.met_other_authority() {
-        "\n  If the coordinator has a new database, make a new invite there and pass it to `--join`."
+        "\n  If the coordinator has a new database, or has retired this executor's authority, make a new invite there and pass it to `--join`."
     } else {
         ""
     }
@@ -157,6 +158,8 @@ async fn serve_invited(
     let invite = join.map(str::parse::<Invite>).transpose()?;
     invite.iter().try_for_each(|invite| pool::check_identity_lasts(home, invite))?;
     let known = Identity::load(home).await?;
+    let invite =
+        invite.map(|invite| known.as_ref().map_or(invite.clone(), |it| it.bring_up_to_date(&invite)));
     let local = invite.as_ref().map(|invite| invite.local).or(known.as_ref().map(|known| known.local));
     let mut ways = Ways::new(config, local.ok_or(ConnectError::NeverJoined)?).await?;
 
@@ -168,9 +171,10 @@ async fn serve_invited(
             Ok(stream) => stream,
             // A pool forgets members that stay away, and its invite lets them back in.
             Err(ConnectError::Refused { reason: RefusalReason::NotEnrolled, .. })
-                if let Some(invite) = invite.as_ref().filter(|invite| current.is_member_under(invite)) =>
+                if let Some(invite) = invite.as_ref().map(|invite| current.bring_up_to_date(invite))
+                    && current.is_member_under(&invite) =>
             {
-                *current = enrol::redeem(home, invite, current.key.clone(), &mut ways).await?;
+                *current = enrol::redeem(home, &invite, current.key.clone(), &mut ways).await?;
                 continue;
             }
             Err(error) => return Err(error),
@@ -197,6 +201,7 @@ async fn attach(identity: &mut Identity, ways: &mut Ways, can_rejoin: bool) -> R
     // This machine's clock may be wrong, so the coordinator's word on expiry counts too.
     let mut expired = identity.has_expired();
     loop {
+        identity.take_addresses().await;
         let attempt = async {
             if expired {
                 enrol::renew(identity, ways).await?;

@@ -24,7 +24,16 @@ impl Refresher {
 #[tonic::async_trait]
 impl Enrolment for Refresher {
     async fn refresh(&self, request: Request<RefreshRequest>) -> Result<Response<RefreshReply>, Status> {
-        let RefreshRequest { certificate, mut addresses } = request.into_inner();
+        let RefreshRequest { certificate, mut addresses, authority } = request.into_inner();
+        let authority = match <[u8; 32]>::try_from(&authority[..]) {
+            Ok(fingerprint) if !certificate.is_empty() => Some(fingerprint),
+            _ if authority.is_empty() => None,
+            _ => {
+                return Err(Status::invalid_argument(
+                    "a new authority is a SHA-256, and comes with a certificate",
+                ));
+            }
+        };
         let mut identity = self.identity.lock().await;
         // A local executor stays with the coordinator that started it.
         addresses.truncate(if identity.local { 0 } else { MAX_LEARNED });
@@ -34,7 +43,13 @@ impl Enrolment for Refresher {
                 .set_certificate(&certificate)
                 .map_err(|error| Status::invalid_argument(error.to_string()))?;
         }
-        if !certificate.is_empty() || learned != identity.learned {
+        if let Some(authority) = authority {
+            identity.move_to_authority(authority.into());
+            identity.learned = learned;
+            // The old authority may be retired on the strength of this reply.
+            identity.save().await.map_err(|error| Status::unavailable(error.to_string()))?;
+            tracing::info!("moved to the coordinator's new certificate authority");
+        } else if !certificate.is_empty() || learned != identity.learned {
             identity.learned = learned;
             identity.save_or_warn().await;
         }

@@ -1,7 +1,8 @@
 //! Mutual TLS 1.3 under one pinned certificate authority.
 //!
 //! The client names its purpose by ALPN, and the server picks its verifier by that name. So a
-//! certificate that the authority did not sign never gets past the handshake of a link.
+//! certificate that the authority did not sign never gets past the handshake of a link. The client names its
+//! authority in the same way, so that during a rotation the server can answer under the old one or the new.
 
 mod verify;
 
@@ -26,6 +27,11 @@ use crate::{
 const LINK: &[u8] = b"longarm-link/1";
 const ENROL: &[u8] = b"longarm-enrol/1";
 
+/// Offered beside the protocol, and never chosen.
+fn hint(authority: Fingerprint) -> Vec<u8> {
+    format!("longarm-ca/{:.8}", authority.to_string()).into_bytes()
+}
+
 #[allow(deprecated, reason = "the other provider needs cmake to build")]
 pub(crate) fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
@@ -42,21 +48,26 @@ impl Client {
         key: &Key,
         certificate: CertificateDer<'static>,
     ) -> Result<Self, LinkError> {
-        Self::new(LINK, PinnedAuthority::new(authority), key, certificate)
+        Self::new(vec![LINK.into(), hint(authority)], PinnedAuthority::new(authority), key, certificate)
     }
 
     /// Proves only that it holds `key`, in order to be issued a certificate.
     pub fn enrolling(authority: Fingerprint, key: &Key) -> Result<Self, LinkError> {
-        Self::new(ENROL, PinnedAuthority::new(authority), key, key.self_signed()?)
+        Self::new(
+            vec![ENROL.into(), hint(authority)],
+            PinnedAuthority::new(authority),
+            key,
+            key.self_signed()?,
+        )
     }
 
     /// Takes any server, for the one greeting whose answer carries its own proof: see [`crate::PoolSecret`].
     pub fn unpinned(key: &Key) -> Result<Self, LinkError> {
-        Self::new(ENROL, AnyKey::default(), key, key.self_signed()?)
+        Self::new(vec![ENROL.into()], AnyKey::default(), key, key.self_signed()?)
     }
 
     fn new(
-        protocol: &[u8],
+        protocols: Vec<Vec<u8>>,
         verifier: impl ServerCertVerifier + 'static,
         key: &Key,
         certificate: CertificateDer<'static>,
@@ -66,7 +77,7 @@ impl Client {
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier))
             .with_client_auth_cert(vec![certificate], key.der())?;
-        config.alpn_protocols = vec![protocol.to_vec()];
+        config.alpn_protocols = protocols;
         config.resumption = Resumption::disabled();
         Ok(Self(Arc::new(config).into()))
     }
@@ -78,19 +89,26 @@ impl Client {
     }
 }
 
-/// What a handshake proved about the client.
+/// What a handshake proved about the client. `authority` is the one that the handshake was made under.
 #[derive(Debug)]
 pub enum Peer {
     /// It holds this public key's private half, and no more is known.
-    Stranger { public_key: Vec<u8> },
+    Stranger { public_key: Vec<u8>, authority: Fingerprint },
     /// The authority certified it as the executor `name`.
-    Executor { name: String, claims: Claims },
+    Executor { name: String, claims: Claims, authority: Fingerprint },
     /// The authority certified it as a replica.
     Replica,
 }
 
 /// The side that a replica takes.
 pub struct Server {
+    current: Face,
+    former: Vec<Face>,
+}
+
+/// A replica under one authority.
+struct Face {
+    authority: Fingerprint,
     link: Arc<ServerConfig>,
     enrol: Arc<ServerConfig>,
 }
@@ -117,19 +135,29 @@ impl Server {
         let certified = WebPkiClientVerifier::builder_with_provider(roots.into(), provider())
             .build()
             .map_err(|error| LinkError::Certificate(error.to_string()))?;
-        Ok(Self { link: config(LINK, certified)?, enrol: config(ENROL, Arc::new(AnyKey::default()))? })
+        let (link, enrol) = (config(LINK, certified)?, config(ENROL, Arc::new(AnyKey::default()))?);
+        Ok(Self { current: Face { authority: Fingerprint::of(authority), link, enrol }, former: Vec::new() })
+    }
+
+    /// Also serves the clients that pin `former`'s authority.
+    pub fn or(mut self, former: Self) -> Self {
+        self.former.push(former.current);
+        self
     }
 
     pub async fn handshake(&self, stream: Stream) -> Result<(Peer, Stream), LinkError> {
         let start = LazyConfigAcceptor::new(Acceptor::default(), stream).await?;
-        let enrolling = start.client_hello().alpn().is_some_and(|mut all| all.any(|name| name == ENROL));
-        let stream = start.into_stream(if enrolling { &self.enrol } else { &self.link }.clone()).await?;
+        let offered = Vec::from_iter(start.client_hello().alpn().into_iter().flatten().map(<[u8]>::to_vec));
+        let face = self.former.iter().find(|face| offered.contains(&hint(face.authority)));
+        let face = face.unwrap_or(&self.current);
+        let (enrolling, authority) = (offered.iter().any(|name| name == ENROL), face.authority);
+        let stream = start.into_stream(if enrolling { &face.enrol } else { &face.link }.clone()).await?;
 
         let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
         let claims = Claims::read(certificate.ok_or(rustls::Error::NoCertificatesPresented)?)?;
         let peer = match claims.role.clone() {
-            _ if enrolling => Peer::Stranger { public_key: claims.public_key },
-            Some(Role::Executor(name)) => Peer::Executor { name, claims },
+            _ if enrolling => Peer::Stranger { public_key: claims.public_key, authority },
+            Some(Role::Executor(name)) => Peer::Executor { name, claims, authority },
             Some(Role::Replica) => Peer::Replica,
             None => return Err(LinkError::Certificate("it names no role".into())),
         };

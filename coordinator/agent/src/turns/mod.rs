@@ -9,6 +9,7 @@ mod compaction;
 mod dispatch;
 mod entry;
 mod gate;
+mod held;
 mod journal;
 mod meter;
 mod profile;

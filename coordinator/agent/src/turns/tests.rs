@@ -64,6 +64,7 @@ impl Conversation {
                 id: TurnId::new(),
                 command,
                 cancel_requested: false,
+                held: false,
                 unread: Vec::new(),
                 began: std::time::UNIX_EPOCH,
                 trace: None,

@@ -186,6 +186,9 @@ impl Worker {
     /// Takes one step. `Some` says that the conversation can only wait. The long steps are boxed, since every
     /// turn would otherwise hold room for the largest, and copy that across the stack.
     async fn take(&mut self, turn: OpenTurn, step: Step) -> Result<Option<Rest>, StoreError> {
+        if self.is_held(&turn, &step) {
+            return self.hold(&turn).await;
+        }
         match step {
             Step::Read => {
                 let begins =

@@ -13,10 +13,12 @@ mod events;
 mod exec;
 mod executors;
 mod health;
+mod held;
 mod mcp_servers;
 mod memory;
 mod metrics;
 mod records;
+mod rotation;
 mod secrets;
 mod sent_files;
 mod skills;
@@ -51,12 +53,14 @@ pub(crate) fn all() -> Routes {
         .merge(exec::routes())
         .merge(executors::routes())
         .merge(health::routes())
+        .merge(held::routes())
         .merge(crate::mcp::routes())
         .merge(crate::openai::routes())
         .merge(mcp_servers::routes())
         .merge(memory::routes())
         .merge(metrics::routes())
         .merge(records::routes())
+        .merge(rotation::routes())
         .merge(secrets::routes())
         .merge(sent_files::routes())
         .merge(skills::routes())

@@ -122,6 +122,25 @@ impl Home {
         Ok((self.generated(SECRET_KEY)?, new))
     }
 
+    /// The one in the home folder, whatever the environment says. None is generated.
+    pub fn stored_secret_key(&self) -> Option<Secret> {
+        fs::read_to_string(self.secret_key_file()).ok().map(|text| text.trim().into())
+    }
+
+    pub fn secret_key_file(&self) -> PathBuf {
+        self.0.join(SECRET_KEY)
+    }
+
+    pub fn token_file(&self) -> PathBuf {
+        self.0.join(TOKEN)
+    }
+
+    /// Reads what [`Self::secret_key`] gave. A rotation rewrites the file that it came from, if any.
+    pub fn parse_secret_key(&self, text: &Secret) -> Result<longarm_store::SecretKey> {
+        let file = variable("LONGARM_SECRET_KEY").is_none().then(|| self.secret_key_file());
+        Ok(text.expose().parse::<longarm_store::SecretKey>()?.kept_in(file))
+    }
+
     fn generated(&self, name: &str) -> Result<Secret> {
         let random: [u8; 32] = ring::rand::generate(&ring::rand::SystemRandom::new())
             .map_err(|_| anyhow!("the system gave no random numbers"))?

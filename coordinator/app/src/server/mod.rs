@@ -1,5 +1,6 @@
 //! The coordinator as a process: running it, starting and stopping it in the background, and checking on it.
 
+pub mod backup;
 mod crew;
 mod database;
 pub mod doctor;

@@ -53,7 +53,7 @@ impl Inputs {
         let own = [&token, &key].into_iter().chain(&config.database_url).chain(&config.database.listen_url);
         let masked =
             own.map(|secret| secret.expose().to_owned()).chain(longarm_telemetry::secrets()).collect();
-        Ok(Self { http, executors, token, key: key.expose().parse()?, masked, seat })
+        Ok(Self { http, executors, token, key: home.parse_secret_key(&key)?, masked, seat })
     }
 }
 

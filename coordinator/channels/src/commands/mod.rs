@@ -21,6 +21,8 @@ const MAX_LISTED: usize = 30;
 pub enum Command {
     New,
     Stop,
+    /// For turns that are held after a restore. No menu has it, and their notice names it.
+    Resume,
     Status,
     Undo,
     Usage,
@@ -50,6 +52,7 @@ impl Command {
         Some(match &*name {
             "new" => Self::New,
             "stop" => Self::Stop,
+            "resume" => Self::Resume,
             "status" => Self::Status,
             "undo" => Self::Undo,
             "usage" => Self::Usage,
@@ -88,6 +91,7 @@ impl Commands<'_> {
             }
             Command::Stop if self.stop(id).await? => "Stopping.".into(),
             Command::Stop => "Nothing is running.".into(),
+            Command::Resume => self.resume(id, &scope).await?,
             Command::Status => self.status(id, &scope).await?,
             Command::Undo => self.undo(id, &scope, key).await?,
             Command::Usage => self.usage(id, &scope).await?,
@@ -106,10 +110,19 @@ impl Commands<'_> {
         Ok(!turns.is_empty())
     }
 
+    async fn resume(&self, id: ConversationId, scope: &Scope) -> Result<String, AgentError> {
+        let turns = self.store.inbox(id).await?.turns;
+        for turn in turns.iter().filter(|turn| turn.held) {
+            self.agent.resume_turn(&scope.user, turn.id).await?;
+        }
+        Ok(if turns.iter().any(|turn| turn.held) { "Resuming." } else { "Nothing is held." }.into())
+    }
+
     async fn status(&self, id: ConversationId, scope: &Scope) -> Result<String, AgentError> {
         let turns = self.store.inbox(id).await?.turns;
         let doing = match turns.first() {
             None => "Idle.",
+            Some(turn) if turn.held => "Held since a restore from a backup: /resume or /stop.",
             Some(turn) if self.agent.turn(turn.id, Duration::ZERO).await?.status == TurnStatus::Waiting => {
                 "Waiting for an answer or an approval."
             }

@@ -80,7 +80,8 @@ pub(crate) async fn drain(held: &Held, lane: &str) -> Result<(), AgentError> {
         }
         let _busy = held.channels.busy().await;
         let arrival = Arrival::new(held, first.id, &update);
-        match arrival.traced().await {
+        let handled = if first.doubtful { arrival.decline().await } else { arrival.traced().await };
+        match handled {
             Ok(()) => {}
             Err(AgentError::Store(error)) if error.is_unavailable() => return Err(error.into()),
             Err(AgentError::Stopping) => return Err(AgentError::Stopping),
@@ -146,6 +147,22 @@ impl<'a> Arrival<'a> {
             Event::Press(press) => self.press(user, press).await,
             Event::Moved(new) => Ok(store.move_room(platform, room, new).await?),
         }
+    }
+
+    /// Tells a user that a message which came with a backup is not acted on, since it may have been already.
+    async fn decline(&self) -> Result<(), AgentError> {
+        const NOTICE: &str = "longarm was restored from a backup that was taken just as a message of yours \
+            arrived. It may have been acted on since, so it was left. Send it again if it was not.";
+        let is_for_the_agent = match &self.update.event {
+            Event::Message(message) => self.update.group.is_none() || message.addressed,
+            Event::Press(_) => return Ok(()),
+            Event::Moved(_) => return self.handle().await,
+        };
+        let user = self.held.database().account_user(&self.place.platform, &self.update.from.id).await?;
+        if is_for_the_agent && user.is_some() {
+            self.reply("restored", NOTICE).await?;
+        }
+        Ok(())
     }
 
     fn derived(&self, part: &str) -> Uuid {

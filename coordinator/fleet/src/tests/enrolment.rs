@@ -29,7 +29,7 @@ async fn replicas_that_start_together_share_one_authority() {
     let peers = join_all((0..4).map(|_| db.peer())).await;
     let replicas = join_all(peers.into_iter().map(|db| Replica::on(db, FleetConfig::default()))).await;
     let invite = replicas[0].invite_for("home").await;
-    assert!(replicas.iter().all(|replica| replica.inner.authority.fingerprint() == invite.authority));
+    assert!(replicas.iter().all(|replica| replica.trust().current.fingerprint() == invite.authority));
 
     let mut executor = StandIn::new();
     executor.redeem(&replicas[1], &invite).await.unwrap();

@@ -55,7 +55,7 @@ async fn an_executor_cannot_relay_to_another_and_a_key_alone_cannot_attach() {
     assert!(one.greet(&replica, Purpose::Forward(Forward { executor: "two".into(), link })).await.is_err());
 
     let key = longarm_link::certificate::Key::generate().unwrap();
-    let client = longarm_link::tls::Client::enrolling(replica.inner.authority.fingerprint(), &key).unwrap();
+    let client = longarm_link::tls::Client::enrolling(replica.trust().current.fingerprint(), &key).unwrap();
     let mut stream = stand_in::dial(&replica, client).await.unwrap();
     let attach = Purpose::Attach(Attach::default());
     assert!(longarm_link::greeting::request_admission(&mut stream, attach).await.is_err());

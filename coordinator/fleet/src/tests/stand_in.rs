@@ -63,7 +63,7 @@ impl StandIn {
     }
 
     async fn get_certificate(&mut self, fleet: &Fleet, purpose: Purpose) -> Result<String, LinkError> {
-        let client = tls::Client::enrolling(fleet.inner.authority.fingerprint(), &self.key)?;
+        let client = tls::Client::enrolling(fleet.trust().current.fingerprint(), &self.key)?;
         self.certificate =
             greeting::request_certificate(&mut dial(fleet, client).await?, purpose).await?.into();
         let Some(Role::Executor(name)) = self.claims().role else { panic!("not an executor's certificate") };
@@ -75,7 +75,7 @@ impl StandIn {
     }
 
     pub async fn greet(&self, fleet: &Fleet, purpose: Purpose) -> Result<Stream, LinkError> {
-        let authority = fleet.inner.authority.fingerprint();
+        let authority = fleet.trust().current.fingerprint();
         let client = tls::Client::certified(authority, &self.key, self.certificate.clone().into())?;
         let mut stream = dial(fleet, client).await?;
         greeting::request_admission(&mut stream, purpose).await.map(|()| stream)

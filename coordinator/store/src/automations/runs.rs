@@ -58,6 +58,8 @@ pub struct ClaimedRun {
     pub run: StoredRun,
     /// On the database's clock, which is the only one that replicas share.
     pub now: Timestamp,
+    /// It was due before a restore, so the installation that the backup came from may have carried it out.
+    pub doubtful: bool,
 }
 
 /// An automation that is due, as it was read, and its time after this one.
@@ -190,12 +192,17 @@ impl Store {
             "ORDER BY check_at LIMIT $3 FOR NO KEY UPDATE SKIP LOCKED)
             UPDATE automation_runs r SET replica = $1, active_since = coalesce(active_since, now()),
                 status = CASE status WHEN 'queued' THEN 'running' ELSE status END
-            FROM due, automations a WHERE r.id = due.id AND a.id = r.automation RETURNING a.*, now(),",
+            FROM due, automations a WHERE r.id = due.id AND a.id = r.automation RETURNING a.*, now(),
+                EXISTS (SELECT FROM restores WHERE restored_at >= r.due_at) AS doubtful,",
             run_columns!()
         );
         let rows = self.query("claim runs", SQL, &[&self.replica(), &working, &i64::from(limit)]).await?;
-        let claimed =
-            |row| ClaimedRun { automation: automation(row), run: run(row), now: time(row.get("now")) };
+        let claimed = |row| ClaimedRun {
+            automation: automation(row),
+            run: run(row),
+            now: time(row.get("now")),
+            doubtful: row.get("doubtful"),
+        };
         Ok(rows.iter().map(claimed).collect())
     }
 

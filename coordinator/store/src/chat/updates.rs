@@ -18,6 +18,8 @@ pub struct StoredUpdate {
     pub id: Uuid,
     pub body: String,
     pub age: Duration,
+    /// It came with a backup, and may have been handled since that was taken.
+    pub doubtful: bool,
 }
 
 impl Store {
@@ -49,7 +51,8 @@ impl Store {
 
     /// The first of a lane's updates that wait, oldest first. None unless this replica holds the bot.
     pub async fn pending_updates(&self, platform: &str, lane: &str) -> Result<Vec<StoredUpdate>, StoreError> {
-        const SQL: &str = "SELECT id, body, extract(epoch FROM now() - received_at)::float8
+        const SQL: &str = "SELECT id, body, extract(epoch FROM now() - received_at)::float8,
+                EXISTS (SELECT FROM restores WHERE restored_at >= received_at)
             FROM chat_updates JOIN chat_bots USING (platform)
             WHERE platform = $1 AND lane = $2 AND body IS NOT NULL AND holder = $3 ORDER BY ordinal LIMIT 30";
         let rows = self.query("read updates", SQL, &[&platform, &lane, &self.replica()]).await?;
@@ -57,6 +60,7 @@ impl Store {
             id: row.get(0),
             body: row.get(1),
             age: Duration::try_from_secs_f64(row.get(2)).unwrap_or_default(),
+            doubtful: row.get(3),
         });
         Ok(updates.collect())
     }

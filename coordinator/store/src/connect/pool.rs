@@ -165,7 +165,7 @@ impl Connection {
         Ok(())
     }
 
-    fn client(&self) -> &Object {
+    pub(crate) fn client(&self) -> &Object {
         self.client.as_ref().expect("only `drop` takes the client")
     }
 
@@ -199,7 +199,7 @@ impl Connection {
         Ok(types)
     }
 
-    async fn bounded<T>(
+    pub(crate) async fn bounded<T>(
         &self,
         work: impl Future<Output = Result<T, tokio_postgres::Error>>,
     ) -> Result<T, StoreError> {

@@ -49,6 +49,8 @@ pub struct OpenTurn {
     pub id: TurnId,
     pub command: bool,
     pub cancel_requested: bool,
+    /// It was unfinished in a backup that has been restored.
+    pub held: bool,
     pub unread: Vec<StoredMessage>,
     /// When its first message was stored, on this machine's clock.
     pub began: SystemTime,
@@ -141,6 +143,7 @@ impl Store {
     pub async fn inbox(&self, conversation: ConversationId) -> Result<Inbox, StoreError> {
         const SQL: &str =
             "SELECT c.signal, t.id AS turn, t.command, t.cancel_requested, m.id, m.ordinal, m.role, m.text,
+                t.held_since IS NOT NULL AS held,
                 t.trace, extract(epoch FROM now() - t.created_at)::float8 AS age
             FROM conversations c
             LEFT JOIN turns t ON t.conversation = c.id AND t.ended_at IS NULL
@@ -157,6 +160,7 @@ impl Store {
                     id,
                     command: row.get("command"),
                     cancel_requested: row.get("cancel_requested"),
+                    held: row.get("held"),
                     unread: unread.into_iter().collect(),
                     began: SystemTime::now()
                         - Duration::try_from_secs_f64(row.get("age")).unwrap_or_default(),

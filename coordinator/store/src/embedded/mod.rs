@@ -76,6 +76,28 @@ pub async fn stop_orphan(home: &Path) -> Result<bool, EmbeddedError> {
     .await
 }
 
+/// Whether the home folder has a database, running or not.
+pub fn has_data(home: &Path) -> bool {
+    home.join(FOLDER).join("data").exists()
+}
+
+/// The way to the server that the home folder's coordinator runs.
+pub async fn url_of_running(home: &Path) -> Result<DatabaseUrl, EmbeddedError> {
+    let folder = home.join(FOLDER);
+    blocking(move || Cluster::open(&folder)?.url()).await
+}
+
+/// Deletes a database that holds nothing and is stopped. Downloaded programs stay.
+pub async fn discard_unused(home: &Path) -> std::io::Result<()> {
+    let folder = home.join(FOLDER);
+    blocking(move || {
+        // Under this name, what a crash leaves of it is cleared away by the next start.
+        std::fs::rename(folder.join("data"), folder.join("data.new"))?;
+        std::fs::remove_dir_all(folder.join("data.new"))
+    })
+    .await
+}
+
 /// Installs PostgreSQL if [`Embedded::start`] would have to, showing progress on this process's terminal.
 pub async fn prepare(home: &Path, settings: &DatabaseSettings) -> Result<(), EmbeddedError> {
     programs(home, settings).await.map(drop)

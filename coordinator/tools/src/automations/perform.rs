@@ -94,6 +94,11 @@ impl Step<'_> {
                 self.require_wanted()?;
                 Ok(Outcome::Done { output: text.clone(), message: Some(text), last: false })
             }
+            // A message that comes twice does less harm than one that is lost. With tools it is the reverse.
+            _ if self.claimed.doubtful => Ok(Outcome::Skipped(
+                "it was due before longarm was restored from a backup, and may have run since that was taken"
+                    .into(),
+            )),
             Job::Task(task) => match task.arguments() {
                 Some(arguments) => self.command(&task, arguments).await,
                 None => self.prompt(&task).await,
@@ -132,7 +137,7 @@ impl Step<'_> {
 
     /// Waits for an executor that is offline, until the next due time.
     async fn require_awake(&self, task: &Task) -> Result<(), Halt> {
-        let ClaimedRun { automation, run, now } = self.claimed;
+        let ClaimedRun { automation, run, now, .. } = self.claimed;
         if !self.is_asleep(task).await? {
             return Ok(());
         }

@@ -5,7 +5,7 @@ import { h, swap, toast } from "../ui/dom.js";
 import { size } from "../ui/format.js";
 import { icon, iconButton } from "../ui/icons.js";
 
-export const SLASH_COMMAND = /^\/(help|new|stop|status|undo|usage|on)(\s|$)/;
+export const SLASH_COMMAND = /^\/(help|new|stop|resume|status|undo|usage|on)(\s|$)/;
 
 /** Every pasted picture is called image.png, and would replace the one before. @param {File} file */
 function named(file) {

@@ -114,7 +114,9 @@ fn is_exit(text: &str) -> bool {
 /// A message may also begin with a path, such as `/etc/hosts`. `/compact` is a turn.
 fn is_slash_command(text: &str) -> bool {
     let name = text.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
-    name.is_some_and(|name| ["help", "new", "on", "status", "stop", "undo", "usage"].contains(&name))
+    name.is_some_and(|name| {
+        ["help", "new", "on", "resume", "status", "stop", "undo", "usage"].contains(&name)
+    })
 }
 
 async fn slash_command(client: &Client, conversation: &mut Conversation<'_>, text: &str) -> Result<()> {

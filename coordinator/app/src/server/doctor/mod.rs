@@ -1,6 +1,7 @@
 //! `longarm doctor`: checks each thing that a turn needs, and says how to fix what is wrong. It starts nothing.
 
 mod executors;
+mod held;
 mod mcp_servers;
 mod memory;
 mod report;
@@ -141,6 +142,7 @@ async fn server(endpoint: Endpoint, report: &mut Report) -> Option<Status> {
         Err(error) => report.warn("tools", format!("not listed: {error}")),
     }
     skills::check(&client, report).await;
+    held::check(&client, report).await;
     // Only an owner may ask.
     if let Ok(servers) = get_once(&client, "/v1/mcp/servers").await {
         mcp_servers::check(&servers, report);
