@@ -1,6 +1,7 @@
 //! Whole-system tests on the real binaries: one program, with a module for each subject.
 
 mod agent;
+mod backup;
 mod browser;
 mod chat;
 mod cli;
