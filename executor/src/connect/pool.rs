@@ -27,9 +27,16 @@ pub async fn serve(
     services: Services,
 ) -> Result<Infallible, ConnectError> {
     let mut ways = Ways::new(config, false).await?;
-    let mut may_be_enrolled = Identity::load(home).await?.is_some();
+    let mut pinned = Identity::load(home).await?.map(|known| known.authority);
+    let mut may_be_enrolled = pinned.is_some();
     loop {
+        let mut is_behind = false;
         let invite = match ask(secret, &mut ways).await {
+            // The authority may have been rotated, and then the old one still leads to this member's name.
+            Ok(invite) if pinned.take().is_some_and(|pinned| pinned != invite.authority) => {
+                is_behind = true;
+                None
+            }
             Ok(invite) => Some(invite.encode()),
             Err(setback) => {
                 ways.after_setback(&setback).await;
@@ -47,6 +54,7 @@ pub async fn serve(
             } => false,
             // The coordinator has a new database, or something else is at its address for a while.
             ConnectError::OtherAuthority(_) => Identity::load(home).await?.is_some(),
+            ConnectError::Refused { reason: RefusalReason::Revoked, .. } if is_behind => false,
             error => return Err(error),
         };
         if invite.is_some() {

@@ -41,7 +41,8 @@ async fn members_that_start_before_the_coordinator_enrol_themselves_and_follow_i
 }
 
 #[tokio::test]
-async fn a_member_outlasts_being_forgotten_and_a_change_of_secret_but_not_being_revoked() -> Result<()> {
+async fn a_member_outlasts_being_forgotten_a_new_authority_and_a_new_secret_but_not_being_revoked()
+-> Result<()> {
     let world = World::new()?;
     let (port, database) = (world.free_port()?, world.database().await?);
     let replica = || world.coordinator().database(&database).config(pool_settings(port));
@@ -54,6 +55,15 @@ async fn a_member_outlasts_being_forgotten_and_a_change_of_secret_but_not_being_
     until("it to enrol again", async || Ok(database.sql("SELECT name FROM executors").await? == name))
         .await?;
     linked(&world, &coordinator, &executor).await?;
+
+    executor.kill().await?;
+    coordinator.cli(["rotate", "ca"]).ok().await?;
+    executor.restart().await?;
+    assert_eq!(linked(&world, &coordinator, &executor).await?, name);
+    let retire = coordinator.cli(["rotate", "ca", "--retire"]);
+    until("the old authority to be retired", async || Ok(retire.output().await?.code == Some(0))).await?;
+    executor.restart().await?;
+    assert_eq!(linked(&world, &coordinator, &executor).await?, name);
 
     executor.kill().await?;
     coordinator.kill().await?;
