@@ -96,7 +96,10 @@ pub fn main(prefix: &'static [&'static str], args: impl IntoIterator<Item = OsSt
 fn run(Run { join, workspace, listen }: Run) -> Result<()> {
     join.iter().for_each(|invite| sandbox::conceal_argument(invite));
     let home = longarm_config::executor_home()?;
-    let (follower, folder) = (Follower::new(&Source::executor(&home)), home.clone());
+    let (mut follower, folder) = (Follower::new(&Source::executor(&home)), home.clone());
+    // Starting may wait for the home's lock or a container's image. A SIGHUP is kept until that is over.
+    let runtime = serve::runtime()?;
+    runtime.block_on(async { follower.catch_hangups() })?;
     let workspace = workspace.map(std::path::absolute).transpose()?;
     let load = move || {
         let mut config: ExecutorConfig = Source::executor(&folder).load()?;
@@ -107,7 +110,7 @@ fn run(Run { join, workspace, listen }: Run) -> Result<()> {
     // A coordinator may share this machine and this user.
     let hidden = longarm_config::coordinator_home().into_iter().collect();
     let setup = serve::Setup { home, config: load()?, invite: join, hidden, is_local: false };
-    serve::run(setup, async move |running| running.follow_file(follower, load).await)
+    serve::run(runtime, setup, async move |running| running.follow_file(follower, load).await)
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<()> {

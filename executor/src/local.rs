@@ -96,7 +96,7 @@ pub(crate) fn main() -> anyhow::Result<()> {
     let LocalExecutor { home, config, invite, hidden } =
         serde_json::from_str(&settings).context("only a coordinator can start a local executor")?;
     let setup = serve::Setup { home, config, invite: Some(invite), hidden, is_local: true };
-    serve::run(setup, async |running| {
+    serve::run(serve::runtime()?, setup, async |running| {
         let mut lines = BufReader::new(tokio::io::stdin()).lines();
         while let Ok(Some(line)) = lines.next_line().await {
             let (config, variables): Update = serde_json::from_str(&line)?;

@@ -12,6 +12,7 @@ use crate::{
     dispatch::Dispatcher,
     environment::{Variables, own_variables},
     serve::{self, Setup},
+    status,
 };
 
 /// The executor under the settings that are in force.
@@ -49,7 +50,8 @@ impl<'a> Running<'a> {
         for address in &config.connect.addresses {
             address.parse::<Address>().context("connect.addresses")?;
         }
-        if config.connect.listen != before.config.connect.listen {
+        let moves = config.connect.listen != before.config.connect.listen;
+        if moves {
             tracing::warn!("`connect.listen` changes only when the executor restarts");
             config.connect.listen.clone_from(&before.config.connect.listen);
         }
@@ -59,6 +61,7 @@ impl<'a> Running<'a> {
         self.services.send_replace(serve::services(&next));
         self.dispatcher.send_replace(Arc::clone(&next));
         before.successor.set(next).ok();
+        status::reloaded(if moves { &["connect.listen"] } else { &[] });
         Ok(())
     }
 
@@ -68,7 +71,6 @@ impl<'a> Running<'a> {
         mut follower: Follower,
         load: impl Fn() -> Result<ExecutorConfig> + Clone + Send + 'static,
     ) -> Result<()> {
-        follower.catch_hangups()?;
         while follower.next().await == Cue::Reload {
             let applied = async {
                 let config = follower.read(load.clone()).await??;
@@ -80,6 +82,7 @@ impl<'a> Running<'a> {
                     tracing::info!("reloaded executor.yaml");
                 }
                 Err(error) => {
+                    status::refused(&format!("{error:#}"));
                     tracing::error!("executor.yaml was not reloaded, so the settings before stay: {error:#}");
                 }
             }

@@ -13,6 +13,7 @@ use longarm_proto::{
     MAX_MESSAGE_BYTES, departure_server::DepartureServer, executor_server::ExecutorServer,
     programs_server::ProgramsServer,
 };
+use tokio::runtime::Runtime;
 
 use crate::{
     browser::Browser,
@@ -48,13 +49,20 @@ pub struct Setup {
     pub is_local: bool,
 }
 
+/// Whatever takes time runs on blocking threads or in runners, and one thread answers soonest.
+pub fn runtime() -> std::io::Result<Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}
+
 /// Serves until a signal comes or `follow` ends, which applies new settings. Running commands go on.
-pub fn run(setup: Setup, follow: impl AsyncFnOnce(&Running<'_>) -> Result<()>) -> Result<()> {
+pub fn run(
+    runtime: Runtime,
+    setup: Setup,
+    follow: impl AsyncFnOnce(&Running<'_>) -> Result<()>,
+) -> Result<()> {
     longarm_telemetry::init_executor();
     setup.config.check().map_err(|problem| anyhow!(problem))?;
     let lock = lock(&setup.home)?;
-    // Whatever takes time runs on blocking threads or in runners, and one thread answers soonest.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(serve(setup, follow));
     runtime.shutdown_background();
     longarm_telemetry::flush();

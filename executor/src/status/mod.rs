@@ -1,4 +1,5 @@
-//! `longarm-executor status`: asks the executor that runs in this home whether it is linked.
+//! `longarm-executor status`: asks the executor that runs in this home whether it is linked, and how its last
+//! reload went.
 //!
 //! The answer comes from the thread that serves calls, so an executor that hangs gives none.
 
@@ -15,6 +16,10 @@ use crate::departure::Departure;
 
 /// The name under which this process is linked now.
 static LINKED_AS: LazyLock<watch::Sender<Option<String>>> = LazyLock::new(watch::Sender::default);
+static CONFIG: LazyLock<watch::Sender<ConfigState>> = LazyLock::new(watch::Sender::default);
+
+/// Keeps a report within the socket's bound, however its characters are escaped. The log has the rest.
+const MAX_ERROR_CHARS: usize = 1000;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,6 +39,27 @@ struct Report {
     /// Whether it has been told to stop, and is being drained.
     stopping: bool,
     name: Option<String>,
+    config: ConfigState,
+}
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default)]
+struct ConfigState {
+    /// Why the file as it is now was refused.
+    error: Option<String>,
+    /// The keys whose change waits for a restart.
+    needs_restart: Vec<String>,
+}
+
+/// Notes that new settings are in force, but for these keys.
+pub fn reloaded(needs_restart: &[&str]) {
+    let needs_restart = needs_restart.iter().map(ToString::to_string).collect();
+    CONFIG.send_replace(ConfigState { error: None, needs_restart });
+}
+
+/// Notes why the settings before stay.
+pub fn refused(why: &str) {
+    CONFIG.send_modify(|config| config.error = Some(why.chars().take(MAX_ERROR_CHARS).collect()));
 }
 
 /// The executor counts as linked until this is dropped.
@@ -55,8 +81,8 @@ impl Drop for Linked {
 /// Answers until it is dropped. An executor works without this, so a failure is only a warning.
 pub async fn serve(home: &Path, departure: &Departure) {
     let report = || {
-        let name = LINKED_AS.borrow().clone();
-        Report { running: true, linked: name.is_some(), stopping: departure.has_begun(), name }
+        let (name, config) = (LINKED_AS.borrow().clone(), CONFIG.borrow().clone());
+        Report { running: true, linked: name.is_some(), stopping: departure.has_begun(), name, config }
     };
     if let Err(error) = socket::serve(home, report).await {
         tracing::warn!("`longarm-executor status` will not work: {error}");
@@ -74,7 +100,15 @@ pub fn run(Args { alive, json }: Args) -> Result<ExitCode> {
         Report { name: Some(name), stopping: true, .. } => format!("linked as {name}, and draining to stop"),
         Report { name: Some(name), .. } => format!("linked as {name}"),
     };
-    writeln!(std::io::stdout(), "{text}")?;
+    let mut out = std::io::stdout();
+    writeln!(out, "{text}")?;
+    // Neither fails a probe, since a restart would meet the same file.
+    if let Some(error) = report.config.error.as_ref().filter(|_| !json) {
+        writeln!(out, "executor.yaml has changed and was refused, so the settings before stay: {error}")?;
+    }
+    for key in report.config.needs_restart.iter().filter(|_| !json) {
+        writeln!(out, "`{key}` has changed, and applies once the executor is restarted")?;
+    }
     Ok(if report.linked || alive && report.running { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

@@ -18,7 +18,7 @@ use super::Report;
 
 const NAME: &str = "status.sock";
 const PATIENCE: Duration = Duration::from_secs(5);
-const MAX_BYTES: u64 = 4096;
+const MAX_BYTES: u64 = 8192;
 
 pub async fn serve(home: &Path, report: impl Fn() -> Report) -> io::Result<()> {
     // The home is locked, so a socket that is there is a dead executor's.

@@ -80,3 +80,41 @@ async fn an_mcp_server_outlasts_a_reload_unless_the_owner_now_denies_it() -> Res
     until("the server to be refused", async || Ok(!works().await)).await?;
     world.finish()
 }
+
+#[tokio::test]
+async fn a_hang_up_during_the_start_is_a_reload_and_status_says_how_each_reload_went() -> Result<()> {
+    let world = World::new()?;
+    let api = world.coordinator().no_local_executor().start().await?;
+    let mut home = world.executor("home").join(&api).await?;
+    home.kill().await?;
+    let path = home.home().join("executor.lock").canonicalize()?;
+    let lock = std::fs::File::open(&path)?;
+    lock.lock()?;
+    home.restart().await?;
+    let waits = || async {
+        let open = std::fs::read_dir(format!("/proc/{}/fd", home.process().pid())).into_iter().flatten();
+        open.flatten().any(|it| it.path().read_link().is_ok_and(|target| target == path))
+    };
+    home.process().until("wait for the lock", waits).await?;
+    home.process().signal(Signal::HUP)?;
+    lock.unlock()?;
+    home.process().logged("reloaded executor.yaml").await?;
+    home.process().logged("connected to the coordinator").await?;
+
+    let status = || world.longarm_executor(["status", "--alive"]).env("LONGARM_EXECUTOR_HOME", home.home());
+    let address = format!("127.0.0.1:{}", world.free_port()?);
+    home.edit_config(json!({"connect": {"listen": address}}))?;
+    until("the restart to be asked for", async || Ok(status().ok().await?.contains("`connect.listen`")))
+        .await?;
+
+    // However long the reason is, a probe gets its answer.
+    let file = home.home().join("executor.yaml");
+    world.write(&file, json!({"connect": {"addresses": ["界 ".repeat(5000)]}}).to_string())?;
+    until("the file to be refused", async || Ok(status().ok().await?.contains("was refused"))).await?;
+
+    world.write(&file, json!({"workspace": home.workspace()}).to_string())?;
+    let mended = json!({"error": null, "needs_restart": []});
+    until("the file to be taken", async || Ok(status().arg("--json").json().await?["config"] == mended))
+        .await?;
+    world.finish()
+}
