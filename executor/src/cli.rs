@@ -63,7 +63,9 @@ pub struct Run {
 /// binary must lead those back here. Call this before starting any thread.
 pub fn main(prefix: &'static [&'static str], args: impl IntoIterator<Item = OsString>) -> ExitCode {
     reexec::set_prefix(prefix);
-    let outcome = match Command::parse_from(args) {
+    let command = Command::parse_from(args);
+    let is_server = matches!(command, Command::Run(_) | Command::Local);
+    let outcome = match command {
         Command::Run(args) => run(args),
         Command::Repoint(args) => crate::connect::repoint::run(args),
         Command::Check { command } => check::run(&command.join(" ")),
@@ -87,7 +89,9 @@ pub fn main(prefix: &'static [&'static str], args: impl IntoIterator<Item = OsSt
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            if !(is_server && longarm_telemetry::log_exit_error(&format!("{error:#}"))) {
+                eprintln!("error: {error:#}");
+            }
             ExitCode::FAILURE
         }
     }

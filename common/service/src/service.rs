@@ -208,6 +208,7 @@ impl Service {
 
 /// The last error that a program ended with, and its indented advice.
 fn last_error(log: &str) -> Option<String> {
+    let log = longarm_telemetry::with_plain_exit_errors(log);
     let lines: Vec<_> = log.lines().collect();
     let start = lines.iter().rposition(|line| line.starts_with("error: "))?;
     let advice = lines[start + 1..].iter().take_while(|line| line.starts_with("  ")).count();

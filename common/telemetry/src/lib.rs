@@ -18,7 +18,7 @@ use std::{
 };
 
 pub use context::{Context, TRACEPARENT, current, within};
-pub use logs::{FILTER_VARIABLE, FORMAT_VARIABLE};
+pub use logs::{FILTER_VARIABLE, FORMAT_VARIABLE, log_exit_error, with_plain_exit_errors};
 pub use opentelemetry::trace::SpanKind;
 use opentelemetry_sdk::trace::{Config, ShouldSample};
 pub use settings::{is_secret_variable, secrets, variables_for_executor};

@@ -29,10 +29,38 @@ pub const FILTER_VARIABLE: &str = "LONGARM_LOG";
 /// The variable that chooses between `text` and `json`.
 pub const FORMAT_VARIABLE: &str = "LONGARM_LOG_FORMAT";
 
+/// The target of the line that holds the error which a server ends with.
+const EXIT_TARGET: &str = "longarm::exit";
+
+fn format() -> String {
+    variable(FORMAT_VARIABLE).unwrap_or("text".into()).to_ascii_lowercase()
+}
+
+/// Writes the error that a server ends with, if its log is JSON, and returns whether it did. It needs no set-up,
+/// and no filter hides it.
+pub fn log_exit_error(error: &str) -> bool {
+    let json = format() == "json";
+    if json {
+        let mut line = Line::new(Level::ERROR, EXIT_TARGET, None);
+        line.add("message", error);
+        line.write();
+    }
+    json
+}
+
+/// A log in which each line from [`log_exit_error`] reads as it would in a text log.
+pub fn with_plain_exit_errors(log: &str) -> String {
+    let plain = |line: &str| {
+        let line = serde_json::from_str::<Value>(line).ok().filter(|line| line["target"] == EXIT_TARGET)?;
+        Some(format!("error: {}\n", line["message"].as_str()?))
+    };
+    log.lines().map(|line| plain(line).unwrap_or_else(|| format!("{line}\n"))).collect()
+}
+
 /// Returns whether the lines are JSON.
 pub(crate) fn start() -> bool {
     let filter = filter(&variable(FILTER_VARIABLE).unwrap_or_default());
-    let format = variable(FORMAT_VARIABLE).unwrap_or("text".into()).to_ascii_lowercase();
+    let format = format();
     let json = format == "json";
     let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let text = tracing_subscriber::fmt::layer()

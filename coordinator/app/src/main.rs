@@ -25,8 +25,12 @@ fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|word| word == "executor") {
         return longarm_executor::main(&["executor"], std::env::args_os().skip(2));
     }
-    block_on(Cli::parse().command).unwrap_or_else(|error| {
-        terminal::error(&error);
+    let command = Cli::parse().command;
+    let is_server = matches!(command, Command::Serve(_));
+    block_on(command).unwrap_or_else(|error| {
+        if !(is_server && longarm_telemetry::log_exit_error(&terminal::explain(&error))) {
+            terminal::error(&error);
+        }
         ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
     })
 }

@@ -1,5 +1,6 @@
 //! Traces, metrics, alert rules and JSON logs.
 
+mod exit;
 mod export;
 mod metrics;
 mod receiver;

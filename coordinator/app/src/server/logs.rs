@@ -33,7 +33,7 @@ pub fn failure(path: &Path, from: u64) -> Option<String> {
     let (mut file, mut bytes) = (File::open(path).ok()?, Vec::new());
     file.seek(SeekFrom::Start(from)).ok()?;
     file.take(1 << 20).read_to_end(&mut bytes).ok()?;
-    let text = String::from_utf8_lossy(&bytes);
+    let text = longarm_telemetry::with_plain_exit_errors(&String::from_utf8_lossy(&bytes));
     let from_first_error = text.lines().skip_while(|line| !line.starts_with("error: "));
     // Ordinary log lines start with their time, or are JSON.
     let lines: Vec<_> =
