@@ -192,6 +192,20 @@ tests:
 
   - interval: 1m
     input_series:
+      - { series: 'longarm_turns_held', values: 2x20 0x10 }
+    alert_rule_test:
+      - { alertname: LongarmTurnsHeld, eval_time: 10m }
+      - alertname: LongarmTurnsHeld
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { severity: info }
+            exp_annotations:
+              summary: Turns that were unfinished in a restored backup wait for an owner.
+              description: longarm held lists them, and resumes or cancels them.
+      - { alertname: LongarmTurnsHeld, eval_time: 25m }
+
+  - interval: 1m
+    input_series:
       - { series: 'longarm_calls_awaiting_executor', values: 2x30 }
     alert_rule_test:
       - alertname: LongarmCallsAwaitExecutor

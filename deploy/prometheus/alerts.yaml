@@ -94,6 +94,14 @@ groups:
           summary: A call has waited 15 minutes for approval.
           description: longarm approvals lists it. It is denied when calls.approval_timeout has passed.
 
+      - alert: LongarmTurnsHeld
+        expr: max by (job) (longarm_turns_held) > 0
+        for: 15m
+        labels: { severity: info }
+        annotations:
+          summary: Turns that were unfinished in a restored backup wait for an owner.
+          description: longarm held lists them, and resumes or cancels them.
+
       - alert: LongarmCallsAwaitExecutor
         expr: max by (job) (longarm_calls_awaiting_executor) > 0
         for: 3m

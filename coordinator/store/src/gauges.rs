@@ -9,6 +9,8 @@ pub struct Backlog {
     /// Conversations that have work to do, and no live replica that does it.
     pub queued_turns: f64,
     pub oldest_queued_turn: f64,
+    /// Those that [`Store::held_turns`] lists.
+    pub held_turns: f64,
     pub approvals: f64,
     pub oldest_approval: f64,
     pub calls_awaiting_executors: f64,
@@ -34,6 +36,10 @@ impl Store {
     pub async fn backlog(&self) -> Result<Backlog, StoreError> {
         const SQL: &str = "SELECT queued.*, asking.*,
                 (SELECT count(*) FROM live_replicas) AS replicas,
+                (SELECT count(*) FROM turns t JOIN conversations c ON c.id = t.conversation
+                 WHERE held_since IS NOT NULL AND ended_at IS NULL AND NOT released AND NOT cancel_requested
+                    AND NOT EXISTS (
+                        SELECT FROM calls WHERE id = c.parent_call AND turn IS NOT NULL AND result IS NULL)) AS held,
                 (SELECT count(*) FROM calls WHERE waiting_for IS NOT NULL AND result IS NULL) AS parked,
                 (SELECT count(*) FROM chat_updates WHERE body IS NOT NULL) AS updates,
                 (SELECT count(*) FROM automations WHERE state = 'active') AS active,
@@ -55,6 +61,7 @@ impl Store {
             replicas: count("replicas"),
             queued_turns: count("turns"),
             oldest_queued_turn: age("oldest_turn"),
+            held_turns: count("held"),
             approvals: count("approvals"),
             oldest_approval: age("oldest_approval"),
             calls_awaiting_executors: count("parked"),

@@ -74,6 +74,8 @@ async fn nothing_that_was_unfinished_in_a_backup_acts_again_without_the_owner() 
         until("a turn to say that it is held", async || Ok(is_held(&new.turn(turn).await?))).await?;
     }
     assert!(new.cli(["held"]).ok().await?.contains("unfinished: run_command echo unsent >> ran"));
+    let metrics = async || anyhow::Ok(new.request(Method::GET, "/metrics").send().await?.text().await?);
+    assert!(metrics().await?.contains("\nlongarm_turns_held 5\n"));
     let call = new.get(&format!("/v1/calls/{}", text(&direct["call_id"]))).await?;
     assert!(text(&call["text"]).starts_with("outcome unknown"), "{call}");
     let runs = crate::schedules::runs(&new, &job, |_| true).await?;
@@ -97,6 +99,7 @@ async fn nothing_that_was_unfinished_in_a_backup_acts_again_without_the_owner() 
     assert!(home.workspace().join("approved").exists());
 
     assert_eq!(new.get("/v1/held-turns").await?["turns"], json!([]));
+    assert!(metrics().await?.contains("\nlongarm_turns_held 0\n"));
     assert_eq!(
         (lines(home.workspace().join("ran")).len(), lines(away.workspace().join("ran")).len()),
         (2, 3)

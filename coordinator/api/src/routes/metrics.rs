@@ -54,6 +54,7 @@ fn add_backlog(scrape: &Scrape, it: Backlog) {
         ("longarm_replicas", it.replicas, "Coordinators that share the database."),
         ("longarm_turns_queued", it.queued_turns, "Conversations that wait for a replica."),
         ("longarm_turns_queued_age_seconds", it.oldest_queued_turn, "How long the first has been due."),
+        ("longarm_turns_held", it.held_turns, "Turns that wait for an owner after a restore."),
         ("longarm_approvals_pending", it.approvals, "Calls that wait for approval."),
         ("longarm_approvals_pending_age_seconds", it.oldest_approval, "The age of the oldest such call."),
         ("longarm_calls_awaiting_executor", it.calls_awaiting_executors, "Calls whose executor is offline."),
