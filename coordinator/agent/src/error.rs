@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use longarm_store::StoreError;
+pub(crate) use longarm_store::{decode, encode};
 
 #[derive(Debug, thiserror::Error)]
 pub enum AgentError {
@@ -36,16 +37,4 @@ impl AgentError {
         let why = format!("{what} (`{setting}` is {limit})\n  Try again shortly, or raise the setting.");
         Self::Overloaded { why, retry_after: Duration::from_secs(1) }
     }
-}
-
-/// Reads JSON that this crate stored.
-pub(crate) fn decode<T: serde::de::DeserializeOwned>(
-    what: &'static str,
-    json: &str,
-) -> Result<T, StoreError> {
-    serde_json::from_str(json).map_err(|error| StoreError::Corrupt { what, detail: error.to_string() })
-}
-
-pub(crate) fn encode(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("stored types have only string keys")
 }

@@ -4,6 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use longarm_agent::{AgentError, Approval, Registry};
 use longarm_store::{NewPost, Place, Store, StoreError, derived_id};
+pub(crate) use longarm_store::{decode, encode};
 use uuid::Uuid;
 
 use crate::{
@@ -99,16 +100,4 @@ impl PostOffice {
             (derived_id(&["escalation", &approval.id().to_string()]), format!("For {}", approval.user));
         Ok(chat.map(|chat| self.post(id, &chat.place, &prompts::approval(approval, Some(&lead)))))
     }
-}
-
-pub(crate) fn encode(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("stored types have only string keys")
-}
-
-/// Reads JSON that this crate or the agent stored.
-pub(crate) fn decode<T: serde::de::DeserializeOwned>(
-    what: &'static str,
-    json: &str,
-) -> Result<T, StoreError> {
-    serde_json::from_str(json).map_err(|error| StoreError::Corrupt { what, detail: error.to_string() })
 }

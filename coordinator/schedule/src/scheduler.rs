@@ -259,8 +259,7 @@ struct Ending {
 impl Schedule {
     /// Reads a stored automation's schedule.
     pub fn of(automation: &Automation) -> Result<Self, StoreError> {
-        serde_json::from_str(&automation.schedule)
-            .map_err(|error| StoreError::Corrupt { what: "a schedule", detail: error.to_string() })
+        longarm_store::decode("a schedule", &automation.schedule)
     }
 
     /// As [`Self::of`] reads it.

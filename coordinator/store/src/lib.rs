@@ -20,6 +20,7 @@ mod executors;
 mod files;
 mod gauges;
 mod ids;
+mod json;
 mod mcp;
 mod mcp_calls;
 mod memory;
@@ -58,6 +59,7 @@ pub use ids::{
     ApprovalId, AutomationId, CallId, ConversationId, FileId, MessageId, ReplicaId, RunId, TokenId, TurnId,
     derived_id,
 };
+pub use json::{decode, encode};
 pub use mcp::{McpLogin, McpQuestion, McpRecord};
 pub use mcp_calls::{McpRepeat, McpRequest};
 pub use memory::*;

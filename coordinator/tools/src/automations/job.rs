@@ -49,8 +49,7 @@ pub(super) struct Task {
 
 impl Job {
     pub fn read(stored: &str) -> Result<Self, StoreError> {
-        serde_json::from_str(stored)
-            .map_err(|error| StoreError::Corrupt { what: "an automation", detail: error.to_string() })
+        longarm_store::decode("an automation", stored)
     }
 
     pub fn chat(&self) -> Option<ChatId> {

@@ -98,11 +98,7 @@ async fn route(executors: &Executors, call: &Call, targets: &[Option<&str>]) -> 
             call.save(&serde_json::to_string(&route).map_err(ToolError::for_model)?, &route.executors).await?
         }
     };
-    let corrupt = |error: serde_json::Error| StoreError::Corrupt {
-        what: "a transfer's progress",
-        detail: error.to_string(),
-    };
-    Ok(serde_json::from_str(&saved).map_err(corrupt)?)
+    Ok(longarm_store::decode("a transfer's progress", &saved)?)
 }
 
 /// Shows whoever follows the conversation how far a long transfer is.

@@ -8,7 +8,6 @@ use std::time::Duration;
 use longarm_agent::{Call, Directive, Output, Question, ToolError};
 use longarm_mcp::{Asking, Event, Exchange};
 use longarm_store::{CallId, MessageId, Role, Signal, Signals, Store, StoreError};
-use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -47,7 +46,11 @@ pub(super) async fn follow(store: &Store, call: &Call) -> Result<Option<Output>,
     loop {
         let Some(row) = store.mcp_question(call.id).await? else { return Ok(None) };
         if let Some(result) = &row.result {
-            return Ok(Some(with_answers(decode(result)?, call, row.heard)));
+            return Ok(Some(with_answers(
+                longarm_store::decode("an MCP server's result", result)?,
+                call,
+                row.heard,
+            )));
         }
         if !row.is_held {
             let lost = Output::unknown("the coordinator stopped while the MCP server waited for an answer");
@@ -59,7 +62,10 @@ pub(super) async fn follow(store: &Store, call: &Call) -> Result<Option<Output>,
         };
         let Some(answer) = call.unread.iter().find(|it| it.role == Role::User && it.ordinal > row.after)
         else {
-            return Err(ToolError::Wait { retry_in: LOOK_AGAIN, question: Some(decode(&question)?) });
+            return Err(ToolError::Wait {
+                retry_in: LOOK_AGAIN,
+                question: Some(longarm_store::decode("an MCP server's question", &question)?),
+            });
         };
         store.answer_mcp_question(call.id, answer).await?;
         store.signal(CHANGED, call.id.to_string());
@@ -75,11 +81,6 @@ fn with_answers(output: Output, call: &Call, heard: Vec<MessageId>) -> Output {
         directive: (!heard.is_empty()).then_some(Directive::Heard(heard)),
         ..output
     }
-}
-
-fn decode<T: DeserializeOwned>(text: &str) -> Result<T, StoreError> {
-    serde_json::from_str(text)
-        .map_err(|error| StoreError::Corrupt { what: "an MCP server's question", detail: error.to_string() })
 }
 
 async fn changed(signals: &mut Signals, call: CallId) {

@@ -64,8 +64,7 @@ impl Member {
 
 impl Plan {
     pub fn decode(progress: &str) -> Result<Self, StoreError> {
-        serde_json::from_str(progress)
-            .map_err(|error| StoreError::Corrupt { what: "a call's progress", detail: error.to_string() })
+        longarm_store::decode("a call's progress", progress)
     }
 
     pub fn bindings(&self) -> impl Iterator<Item = &Binding> {

@@ -4,7 +4,6 @@ mod hub;
 mod release;
 
 use longarm_agent::{Ask, Call, Directive, Output, Tool, ToolError};
-use longarm_store::StoreError;
 use longarm_toolspec::{Effect, Spec, ToolArgs, skills::is_name};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -51,8 +50,7 @@ impl Tool for Install {
                 call.save(&json!(release).to_string(), &[]).await?
             }
         };
-        let release: Release = serde_json::from_str(&saved)
-            .map_err(|error| StoreError::Corrupt { what: "a call's progress", detail: error.to_string() })?;
+        let release: Release = longarm_store::decode("a call's progress", &saved)?;
         if !call.is_approved() {
             return Err(ToolError::NeedsApproval(Ask {
                 reason: release.question(project),
