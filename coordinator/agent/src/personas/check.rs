@@ -1,5 +1,7 @@
 //! Finds mistakes in definitions when they are made, rather than in the middle of a turn.
 
+use std::fmt;
+
 use longarm_models::Models;
 
 use super::{AgentDef, Definitions, definitions::missing, grants::check_tools};
@@ -7,14 +9,34 @@ use crate::registry::Names;
 
 const MAX_NAME_BYTES: usize = 64;
 
+/// What is wrong with one definition.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Mistake {
+    /// `agent`, `project`, `group` or `task`.
+    pub kind: &'static str,
+    pub name: String,
+    why: String,
+}
+
+impl Mistake {
+    pub fn is_in(&self, kind: &str, name: &str) -> bool {
+        self.kind == kind && self.name == name
+    }
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}s.{}: {}", self.kind, self.name, self.why)
+    }
+}
+
 impl Definitions {
-    /// Every mistake, each led by the setting that holds it.
-    pub(crate) fn mistakes(&self, names: &Names<'_>, models: &Models) -> Vec<String> {
+    pub(crate) fn mistakes(&self, names: &Names<'_>, models: &Models) -> Vec<Mistake> {
         let agents =
-            self.agents.iter().map(|(name, agent)| ("agents", name, self.check_agent(agent, names, models)));
+            self.agents.iter().map(|(name, agent)| ("agent", name, self.check_agent(agent, names, models)));
         let projects = self.projects.iter().map(|(name, project)| {
             (
-                "projects",
+                "project",
                 name,
                 self.chain(Some(name)).and_then(|_| self.check_grant(project.groups.as_ref(), names)),
             )
@@ -22,7 +44,7 @@ impl Definitions {
         let groups = self
             .groups
             .iter()
-            .map(|(name, it)| ("groups", name, check_tools(&it.tools, names, [].into_iter())));
+            .map(|(name, it)| ("group", name, check_tools(&it.tools, names, [].into_iter())));
         let tasks = self.tasks.iter().map(|(name, task)| {
             let agent = task.agent.as_ref().filter(|agent| !self.agents.contains_key(*agent));
             let checked = agent.map_or(Ok(()), |agent| Err(missing("agent", agent, self.agents.keys())));
@@ -31,11 +53,11 @@ impl Definitions {
                 .and(self.check_grant(task.groups.as_ref(), names));
             let schemas = [&task.input_schema, &task.output_schema]
                 .map(|schema| crate::JsonShape::new(schema).map(drop));
-            ("tasks", name, schemas.into_iter().fold(checked, Result::and))
+            ("task", name, schemas.into_iter().fold(checked, Result::and))
         });
         let all = agents.chain(projects).chain(groups).chain(tasks);
         all.filter_map(|(kind, name, checked)| {
-            Some(format!("{kind}.{name}: {}", check_name(name).and(checked).err()?))
+            Some(Mistake { kind, name: name.clone(), why: check_name(name).and(checked).err()? })
         })
         .collect()
     }

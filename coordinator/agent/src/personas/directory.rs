@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Definitions, Persona, Switched, definitions::missing};
+use super::{Definitions, Persona, Switched, check::Mistake, definitions::missing};
 use crate::{
     Agent, AgentError, Scope, Settings,
     agent::Shared,
@@ -113,10 +113,8 @@ impl Agent {
     /// Fails if the configuration's own definitions have a mistake.
     pub async fn check_definitions(&self) -> Result<(), AgentError> {
         let configured = &self.0.config.definitions;
-        let stored_only = |mistake: &String| {
-            let (kind, name) =
-                mistake.split_once(':').and_then(|(key, _)| key.split_once("s.")).unwrap_or_default();
-            matches!(kind, "agent" | "project") && !configured.has(kind, name)
+        let stored_only = |mistake: &Mistake| {
+            matches!(mistake.kind, "agent" | "project") && !configured.has(mistake.kind, &mistake.name)
         };
         let (stored, own): (Vec<_>, Vec<_>) = self
             .definitions()
@@ -125,6 +123,7 @@ impl Agent {
             .into_iter()
             .partition(stored_only);
         stored.iter().for_each(|mistake| tracing::warn!("{mistake}"));
+        let own = Vec::from_iter(own.iter().map(Mistake::to_string));
         if own.is_empty() { Ok(()) } else { Err(AgentError::Invalid(own.join("\n"))) }
     }
 
@@ -132,7 +131,8 @@ impl Agent {
     pub async fn check_unused(&self, gone: &[String]) -> Result<(), AgentError> {
         let all = self.definitions().await?;
         let mistakes = |names| {
-            [all.mistakes(names, &self.0.models), Vec::from_iter(self.0.rules.check(names).err())].concat()
+            let defined = all.mistakes(names, &self.0.models).into_iter().map(|mistake| mistake.to_string());
+            Vec::from_iter(defined.chain(self.0.rules.check(names).err()))
         };
         let (now, then) = (self.0.registry.names().await?, self.0.registry.names().await?.without(gone));
         let before = mistakes(&now);
@@ -189,9 +189,8 @@ impl Agent {
                 "there can be {MAX_DEFINITIONS} agents and projects, of {MAX_DEFINITION_BYTES} bytes each"
             )));
         }
-        let key = |mistake: &str| mistake.split_once(':').map(|(key, _)| key.to_owned());
-        let own = Some(format!("{word}s.{name}"));
-        let is_new = |it: &String| key(it) == own || before.iter().all(|old| key(old) != key(it));
+        let is_new =
+            |it: &Mistake| it.is_in(word, name) || !before.iter().any(|old| old.is_in(it.kind, &it.name));
         if let Some(mistake) = all.with_defaults().mistakes(&names, &self.0.models).into_iter().find(is_new) {
             return Err(AgentError::Invalid(format!("nothing was changed, since then {mistake}")));
         }
