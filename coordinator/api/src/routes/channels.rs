@@ -129,8 +129,10 @@ async fn command(
     key: Key,
     Body(SlashCommand { text }): Body<SlashCommand>,
 ) -> Reply<CommandOutcome> {
-    let unknown = "that is no command\n  The commands are /new, /stop, /status, /undo, /usage and /on.";
-    let command = Command::read(&text).ok_or_else(|| ApiError::invalid(unknown))?;
+    let command = Command::read(&text).ok_or_else(|| {
+        let names = Vec::from_iter(Command::names()).join(", /");
+        ApiError::invalid(format!("that is no command\n  The commands are /{names}."))
+    })?;
     let outcome = api.channels.commands().run(id, key.id(), command).await?;
     Ok(Json(CommandOutcome { text: outcome.text, conversation: outcome.conversation }))
 }

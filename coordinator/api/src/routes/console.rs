@@ -78,6 +78,12 @@ mod tests {
     use std::{collections::BTreeSet, fs, path::PathBuf};
 
     #[test]
+    fn the_composer_knows_the_commands_that_the_api_runs() {
+        let names = Vec::from_iter(longarm_channels::Command::names()).join("|");
+        assert!(include_str!("../../console/site/chat/composer.js").contains(&format!("(help|{names})")));
+    }
+
+    #[test]
     fn every_file_of_the_site_is_embedded() {
         let site = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("console/site");
         let (mut pending, mut found) = (vec![site.clone()], BTreeSet::new());

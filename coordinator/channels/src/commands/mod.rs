@@ -46,6 +46,11 @@ pub(crate) fn help() -> String {
 }
 
 impl Command {
+    /// Those that [`Self::read`] knows, for clients to tell a command from a message.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        ["new", "stop", "resume", "status", "undo", "usage", "on"].into_iter()
+    }
+
     /// `None` for anything else, such as a path.
     pub fn read(text: &str) -> Option<Self> {
         let (name, arguments) = parse(text)?;

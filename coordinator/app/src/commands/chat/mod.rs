@@ -6,6 +6,7 @@ use std::{collections::VecDeque, process::ExitCode};
 
 use anyhow::{Context, Result};
 use longarm_api::wire::{CommandOutcome, SlashCommand, Transcript, Turn, TurnStatus};
+use longarm_channels::Command;
 use longarm_store::TurnId;
 use rustyline::error::ReadlineError;
 use tokio::signal::unix::SignalKind;
@@ -114,9 +115,7 @@ fn is_exit(text: &str) -> bool {
 /// A message may also begin with a path, such as `/etc/hosts`. `/compact` is a turn.
 fn is_slash_command(text: &str) -> bool {
     let name = text.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
-    name.is_some_and(|name| {
-        ["help", "new", "on", "resume", "status", "stop", "undo", "usage"].contains(&name)
-    })
+    name.is_some_and(|name| name == "help" || Command::names().any(|known| known == name))
 }
 
 async fn slash_command(client: &Client, conversation: &mut Conversation<'_>, text: &str) -> Result<()> {
@@ -158,4 +157,15 @@ async fn recall(client: &Client, conversation: &mut Conversation<'_>) -> Result<
         }
     }
     Ok(unfinished)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_help_lists_every_command() {
+        // The notice of a held turn names that one.
+        for name in super::Command::names().filter(|name| *name != "resume") {
+            assert!(super::HELP.contains(&format!("\n/{name} ")), "{name}");
+        }
+    }
 }
