@@ -41,6 +41,7 @@ pub(crate) struct Route {
     pub facts: Vec<Fact>,
     audited: bool,
     replayed: bool,
+    speaks_openai: bool,
     handler: MethodRouter<Api>,
 }
 
@@ -67,6 +68,7 @@ macro_rules! methods {
                 facts: vec![Box::new(describe)],
                 audited: false,
                 replayed: false,
+                speaks_openai: false,
                 handler: on(MethodFilter::$method, handler),
             });
             self
@@ -89,6 +91,12 @@ impl Routes {
 
     pub fn iter(&self) -> impl Iterator<Item = &Route> {
         self.list.iter()
+    }
+
+    /// Gives the errors of every route so far, a refused token included, the shape that OpenAI's clients read.
+    pub fn speaking_openai(mut self) -> Self {
+        self.list.iter_mut().for_each(|route| route.speaks_openai = true);
+        self
     }
 
     fn last(mut self, change: impl FnOnce(&mut Route)) -> Self {
@@ -156,8 +164,8 @@ impl Routes {
         let known_origin = || from_fn_with_state(api.clone(), crate::origin::require_known);
         let scraper = || from_fn_with_state(api.clone(), auth::require_scraper);
         let templates = Templates::new(self.iter().map(|route| route.path.clone()));
-        let (mut public, mut private) = (Router::new(), Router::new());
-        for Route { path, access, audited, replayed, mut handler, .. } in self.list {
+        let (mut public, mut private, mut openai) = (Router::new(), Router::new(), Router::new());
+        for Route { path, access, audited, replayed, speaks_openai, mut handler, .. } in self.list {
             if replayed {
                 handler = handler.route_layer(from_fn_with_state(api.clone(), idempotency::replay));
             }
@@ -168,19 +176,20 @@ impl Routes {
                 Access::Public => public = public.route(&path, handler),
                 Access::Page => public = public.route(&path, handler.route_layer(known_origin())),
                 Access::Scrapers => public = public.route(&path, handler.route_layer(scraper())),
+                Access::Users if speaks_openai => openai = openai.route(&path, handler),
                 Access::Users => private = private.route(&path, handler),
                 Access::Owners => {
                     private = private.route(&path, handler.route_layer(from_fn(auth::require_owner)))
                 }
             }
         }
-        let private = private
-            .fallback(not_found)
-            .method_not_allowed_fallback(wrong_method)
-            .layer(from_fn_with_state(api.clone(), auth::require_token))
-            .layer(known_origin())
-            .layer(from_fn(crate::openai::reshape));
-        let all = public.method_not_allowed_fallback(wrong_method).merge(private);
+        let guarded = |routes: Router<Api>| {
+            let token = from_fn_with_state(api.clone(), auth::require_token);
+            routes.method_not_allowed_fallback(wrong_method).layer(token).layer(known_origin())
+        };
+        let openai = guarded(openai).layer(from_fn(crate::openai::reshape));
+        let all = public.method_not_allowed_fallback(wrong_method).merge(openai);
+        let all = all.merge(guarded(private.fallback(not_found)));
         all.layer(from_fn_with_state(templates, observe::request)).with_state(api.clone())
     }
 }

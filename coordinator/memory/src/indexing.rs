@@ -78,7 +78,7 @@ impl Memory {
         };
         for part in [text, &text[..text.ceil_char_boundary(text.len() / 3)]] {
             match one(part).await {
-                Err(EmbedError::Failed(_)) => drop(one(".").await?),
+                Err(EmbedError::Failed(_)) => {}
                 embedded => return embedded,
             }
         }

@@ -55,6 +55,7 @@ pub(crate) fn routes() -> Routes {
         .with(fails)
         .get("/v1/models/{model}", "Describe an agent, as a model", model)
         .with(fails)
+        .speaking_openai()
 }
 
 async fn models(State(api): State<Api>) -> Result<Json<ChatModels>, ApiError> {

@@ -8,17 +8,14 @@ use axum::{
     response::Response,
 };
 
-use super::{COMPLETIONS, MODELS};
 use crate::{
     extract::read_body,
     wire::{ChatError, ChatProblem, Problem},
 };
 
 pub(crate) async fn reshape(request: Request, next: Next) -> Response {
-    let path = request.uri().path();
-    let ours = path == COMPLETIONS || path.starts_with(MODELS);
     let response = next.run(request).await;
-    if !ours || response.status().is_success() {
+    if response.status().is_success() {
         return response;
     }
     let (mut parts, body) = response.into_parts();

@@ -1,5 +1,7 @@
 //! The web console's files, which are part of the binary. The console itself uses only the other routes.
 
+use std::sync::OnceLock;
+
 use axum::{
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
@@ -32,6 +34,9 @@ const FILES: &[(&str, &str)] = files![
     "ui/markdown.js" "ui/poll.js"
 ];
 
+/// Each file's `ETag`, from its first request on.
+static TAGS: [OnceLock<String>; FILES.len()] = [const { OnceLock::new() }; FILES.len()];
+
 pub(super) fn routes() -> Routes {
     Routes::new("Console")
         .get("/", "Open the web console", index)
@@ -48,16 +53,17 @@ async fn index(headers: HeaderMap) -> Result<Response, ApiError> {
 }
 
 async fn file(Path(path): Path<String>, headers: HeaderMap) -> Result<Response, ApiError> {
-    let found = FILES.iter().find(|(name, _)| *name == path);
-    let &(name, text) = found.ok_or_else(|| ApiError::missing("file of the console", format!("{path:?}")))?;
+    let found = FILES.iter().zip(&TAGS).find(|((name, _), _)| *name == path);
+    let (&(name, text), tag) =
+        found.ok_or_else(|| ApiError::missing("file of the console", format!("{path:?}")))?;
     let media_type = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",
         Some("svg") => "image/svg+xml",
         _ => "text/javascript; charset=utf-8",
     };
-    let tag = format!("\"{}\"", derived_id(&[text]));
-    let is_cached = headers.get(header::IF_NONE_MATCH).is_some_and(|given| *given == tag);
+    let tag = tag.get_or_init(|| format!("\"{}\"", derived_id(&[text]))).as_str();
+    let is_cached = headers.get(header::IF_NONE_MATCH).is_some_and(|given| *given == *tag);
     let headers = [
         (header::CONTENT_TYPE, media_type),
         (header::CONTENT_SECURITY_POLICY, if name == "frame.html" { FRAME_POLICY } else { POLICY }),
@@ -65,7 +71,7 @@ async fn file(Path(path): Path<String>, headers: HeaderMap) -> Result<Response, 
         (header::REFERRER_POLICY, "no-referrer"),
         (header::X_DNS_PREFETCH_CONTROL, "off"),
         (header::CACHE_CONTROL, "no-cache"),
-        (header::ETAG, &tag),
+        (header::ETAG, tag),
     ];
     Ok(match is_cached {
         true => (StatusCode::NOT_MODIFIED, headers).into_response(),

@@ -45,8 +45,18 @@ pub struct Listed {
 
 impl Schedules {
     pub fn listed(&self, automation: &Automation) -> Result<Listed, StoreError> {
+        let schedule = Schedule::of(automation)?;
+        self.listed_at(automation, &schedule, &self.next_times(automation, &schedule))
+    }
+
+    pub(super) fn listed_at(
+        &self,
+        automation: &Automation,
+        schedule: &Schedule,
+        times: &[jiff::Timestamp],
+    ) -> Result<Listed, StoreError> {
         let Automation { id, kind, name, state, why, failures, deliver_to, webhook, .. } = automation.clone();
-        let (schedule, enabled) = (Schedule::of(automation)?, state == AutomationState::Active);
+        let enabled = state == AutomationState::Active;
         let job = Job::read(&automation.job)?;
         let chat = job.chat();
         let (description, command, executor) = match job {
@@ -55,12 +65,11 @@ impl Schedules {
             Job::Heartbeat | Job::Wake => Default::default(),
         };
         let zone = schedule.zone(&self.zone);
-        let times: Vec<_> =
-            self.next_times(automation, &schedule).into_iter().map(|at| show(at, &zone)).collect();
+        let times: Vec<_> = times.iter().map(|at| show(*at, &zone)).collect();
         Ok(Listed {
             next: times.first().cloned(),
             times,
-            schedule: schedule.text,
+            schedule: schedule.text.clone(),
             webhook: webhook.is_some(),
             id,
             kind,

@@ -175,8 +175,9 @@ impl Schedules {
     }
 
     fn reply(&self, call: &Call, verb: &str, automation: &Automation) -> Result<Output, ToolError> {
-        let (listed, schedule) = (self.listed(automation)?, Schedule::of(automation)?);
+        let schedule = Schedule::of(automation)?;
         let (zone, times) = (schedule.zone(&self.zone), self.next_times(automation, &schedule));
+        let listed = self.listed_at(automation, &schedule, &times)?;
         let Listed { id, name, deliver_to, .. } = &listed;
         let mut text = format!("{verb} {} {id}: {name}", automation.kind.as_str());
         for at in &times {
