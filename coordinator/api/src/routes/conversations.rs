@@ -115,6 +115,9 @@ struct Page {
     /// The `next` of the page before.
     #[serde(default)]
     after: i64,
+    /// The newest first.
+    #[serde(default)]
+    newest: bool,
     #[schemars(range(min = 1, max = MAX_PAGE))]
     limit: Option<u32>,
 }
@@ -125,7 +128,11 @@ async fn transcript(
     Query(page): Query<Page>,
 ) -> Reply<Transcript> {
     let limit = page_size(page.limit.unwrap_or(200))?;
-    let mut stored = api.store.messages(id, page.after, limit + 1).await?;
+    let mut stored = match page {
+        Page { newest: false, after, .. } => api.store.messages(id, after, limit + 1).await?,
+        Page { after: 0, .. } => api.store.latest_messages(id, i64::MAX, limit + 1).await?,
+        Page { after, .. } => api.store.latest_messages(id, after, limit + 1).await?,
+    };
     let next = cut(&mut stored, limit).map(|last| last.ordinal);
     let said =
         stored.into_iter().map(|it| Said { role: it.role.as_str().into(), text: it.text, turn_id: it.turn });

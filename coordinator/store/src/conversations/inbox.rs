@@ -183,4 +183,17 @@ impl Store {
         let rows = self.query("list messages", SQL, &[&conversation, &after, &i64::from(limit)]).await?;
         Ok(rows.iter().map(message).collect())
     }
+
+    /// Those whose ordinal is under `before`, newest first.
+    pub async fn latest_messages(
+        &self,
+        conversation: ConversationId,
+        before: i64,
+        limit: u32,
+    ) -> Result<Vec<StoredMessage>, StoreError> {
+        const SQL: &str = "SELECT id, turn, ordinal, role, text FROM messages
+            WHERE conversation = $1 AND ordinal < $2 ORDER BY ordinal DESC LIMIT $3";
+        let rows = self.query("list messages", SQL, &[&conversation, &before, &i64::from(limit)]).await?;
+        Ok(rows.iter().map(message).collect())
+    }
 }

@@ -2,7 +2,7 @@
 
 mod editor;
 
-use std::{collections::VecDeque, process::ExitCode};
+use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use longarm_api::wire::{CommandOutcome, SlashCommand, Transcript, Turn, TurnStatus};
@@ -20,6 +20,7 @@ use crate::{
 
 /// How much of an earlier conversation a person is shown.
 const RECALLED_MESSAGES: usize = 20;
+const PAGE: usize = 200;
 const HELP: &str = "\
 !COMMAND   Run a command, with no model
 /new       Start a new conversation
@@ -130,17 +131,17 @@ async fn slash_command(client: &Client, conversation: &mut Conversation<'_>, tex
 
 /// Shows what was said, and gives the last turn if it has not ended.
 async fn recall(client: &Client, conversation: &mut Conversation<'_>) -> Result<Option<TurnId>> {
-    let (id, mut query, mut recent) = (conversation.id, String::new(), VecDeque::new());
-    loop {
-        let page: Transcript = client.get(&format!("/v1/conversations/{id}{query}")).await?;
+    let wanted = if terminal::is_interactive() { RECALLED_MESSAGES } else { usize::MAX };
+    let (id, limit, mut next, mut recent) = (conversation.id, wanted.min(PAGE), Some(0), Vec::new());
+    while let Some(after) = next.filter(|_| recent.len() < wanted) {
+        let path = format!("/v1/conversations/{id}?newest=true&after={after}&limit={limit}");
+        let page: Transcript = client.get(&path).await?;
         recent.extend(page.messages.into_iter().filter(|said| !said.text.is_empty()));
-        if terminal::is_interactive() {
-            recent.drain(..recent.len().saturating_sub(RECALLED_MESSAGES));
-        }
-        let Some(after) = page.next else { break };
-        query = format!("?after={after}");
+        next = page.next;
     }
-    let last = recent.back().map(|said| said.turn_id);
+    recent.truncate(wanted);
+    recent.reverse();
+    let last = recent.last().map(|said| said.turn_id);
     conversation.skip_through(last);
     let mut unfinished = None;
     if let Some(last) = last.filter(|_| terminal::is_interactive()) {
