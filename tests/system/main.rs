@@ -21,6 +21,7 @@ mod files;
 mod full_disk;
 mod home;
 mod hosted;
+mod http_limits;
 mod import;
 mod interrupted_start;
 mod job_checks;

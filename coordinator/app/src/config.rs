@@ -4,7 +4,7 @@ pub mod edit;
 pub mod file;
 mod tools;
 
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, num::NonZeroU32, path::Path};
 
 use anyhow::{Result, anyhow};
 use jiff::tz::TimeZone;
@@ -107,6 +107,14 @@ pub struct Listen {
     pub allowed_hosts: Vec<String>,
     /// Values of `Origin` that the HTTP API accepts besides its own and loopback ones, such as `https://app.example.com`, or `*`.
     pub allowed_origins: Vec<String>,
+    /// How many HTTP connections one replica keeps open, event streams included. One more gets a 429. Absent: 10,000.
+    pub max_connections: Option<NonZeroU32>,
+}
+
+impl Listen {
+    pub fn max_connections(&self) -> usize {
+        self.max_connections.map_or(10_000, |most| most.get() as usize)
+    }
 }
 
 impl Config {

@@ -184,6 +184,7 @@ impl Draft {
             models: self.models.clone(),
             secrets: self.secrets.clone(),
             mcp_endpoint: config.mcp_endpoint.clone(),
+            max_connections: config.listen.max_connections(),
             origins: longarm_api::Origins::new(
                 base.http,
                 config.listen.allowed_hosts.clone(),
