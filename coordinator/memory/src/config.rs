@@ -58,6 +58,8 @@ pub struct EmbedderConfig {
     pub unload_after: u32,
     /// Seconds that a search waits for the embedder before it answers with what it has.
     pub wait: NonZeroU32,
+    /// Seconds that a search waits for `models.embedding` to answer, before it goes by full text alone.
+    pub endpoint_wait: NonZeroU32,
     /// The lowest cosine at which a passage is a hit with no word in common.
     pub min_similarity: f32,
 }
@@ -72,6 +74,7 @@ impl Default for EmbedderConfig {
             passage_prefix: String::new(),
             unload_after: 300,
             wait: positive(60),
+            endpoint_wait: positive(5),
             min_similarity: 0.1,
         }
     }

@@ -58,6 +58,17 @@ async fn an_endpoint_embeds_a_changed_model_reindexes_and_without_it_full_text_a
         ("full_text", "late")
     );
     assert_says(&found["text"], "models.embedding.base_url");
+
+    agent.kill().await?;
+    let silent = std::net::TcpListener::bind("127.0.0.1:0")?;
+    let hung = json!({
+        "models": {"embedding": {"base_url": format!("http://{}/v1", silent.local_addr()?)}},
+        "memory": {"embedder": {"endpoint_wait": 1}},
+    });
+    let agent = with("wide").config(hung).start().await?;
+    let found = search(&agent, "hinge").await?;
+    assert_eq!(text(&found["data"]["hits"][0]["source_label"]), "late");
+    assert_says(&found["text"], "memory.embedder.endpoint_wait");
     world.finish()
 }
 

@@ -2,14 +2,14 @@
 
 mod rank;
 
-use std::collections::HashSet;
+use std::{collections::HashSet, time::Duration};
 
 use longarm_store::{Passage, Shelf, StoreError, TurnId, UserName, VectorIndex};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio::time::timeout_at;
+use tokio::time::{Instant, timeout};
 
-use crate::{EmbedError, Memory, MemoryError, embed::Purpose, text::terms};
+use crate::{EmbedError, EmbedderConfig, Memory, MemoryError, embed::Purpose, text::terms};
 
 const MAX_QUERY_BYTES: usize = 2000;
 const MAX_HITS: u32 = 50;
@@ -95,15 +95,22 @@ impl Memory {
     }
 
     async fn by_meaning(&self, Query { user, shelves, text, .. }: Query<'_>) -> Result<Nearest, EmbedError> {
-        let (deadline, wait) = (self.deadline(), self.0.config.embedder.wait);
+        let EmbedderConfig { wait, endpoint_wait, .. } = self.0.config.embedder;
+        // A model in this process may have to be loaded. An endpoint that is this slow has likely hung.
+        let (wait, setting) = match self.0.embedder.is_remote() && endpoint_wait < wait {
+            true => (endpoint_wait, "endpoint_wait"),
+            false => (wait, "wait"),
+        };
+        let (deadline, patience) = (self.deadline(), Duration::from_secs(wait.get().into()));
         let late = |_| {
             EmbedError::Failed(format!(
-                "the embedder was not ready in {wait} s (`memory.embedder.wait`)\n  Try again shortly."
+                "the embedder was not ready in {wait} s (`memory.embedder.{setting}`)\n  Try again shortly."
             ))
         };
         let (signature, vector) =
-            timeout_at(deadline, self.embed(user, Purpose::Query, &[text.into()])).await.map_err(late)??;
-        let complete = self.catch_up(user, shelves, deadline).await.unwrap_or(false);
+            timeout(patience, self.embed(user, Purpose::Query, &[text.into()])).await.map_err(late)??;
+        let complete =
+            self.catch_up(user, shelves, deadline.min(Instant::now() + patience)).await.unwrap_or(false);
         let (cosines, index) = self.0.store.nearest(shelves, signature, &vector, DEPTH).await?;
         Ok(Nearest { cosines, index, complete })
     }
