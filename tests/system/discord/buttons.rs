@@ -18,13 +18,7 @@ async fn a_choice_is_taken_once_and_only_from_the_user_who_was_asked() -> Result
         result => Answer::text(format!("Chosen: {result}")),
     })
     .await?;
-    let _api = world
-        .coordinator()
-        .model(&model)
-        .no_local_executor()
-        .config(discord.config(&[OWNER]))
-        .start()
-        .await?;
+    let _api = super::coordinator(&world, &model, &discord).start().await?;
     discord.connected().await?;
     discord.say(OWNER, HOME, "Book one");
     let asked = discord.posted(HOME, "the question", |it| it.buttons().len() == 7).await?;

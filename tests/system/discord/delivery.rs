@@ -25,13 +25,7 @@ async fn a_reply_arrives_once_through_a_rate_limit_rejected_markup_and_a_lost_an
         _ => echo(request),
     })
     .await?;
-    let _api = world
-        .coordinator()
-        .model(&model)
-        .no_local_executor()
-        .config(discord.config(&[OWNER]))
-        .start()
-        .await?;
+    let _api = super::coordinator(&world, &model, &discord).start().await?;
     discord.connected().await?;
     let too_many = json!({"message": "You are being rate limited.", "retry_after": 2.5, "global": true});
     discord.state().failures.extend([
@@ -61,13 +55,7 @@ async fn a_reply_arrives_once_through_a_rate_limit_rejected_markup_and_a_lost_an
 async fn an_outage_a_block_and_a_revoked_token_are_reported_and_lose_no_reply() -> Result<()> {
     let (world, discord) = (World::new()?, Discord::start().await?);
     let model = ScriptedModel::answering(echo).await?;
-    let mut api = world
-        .coordinator()
-        .model(&model)
-        .no_local_executor()
-        .config(discord.config(&[OWNER]))
-        .start()
-        .await?;
+    let mut api = super::coordinator(&world, &model, &discord).start().await?;
     discord.until("the commands", |state| state.commands.first().cloned()).await?;
 
     discord.state().outage = true;

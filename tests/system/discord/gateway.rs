@@ -11,14 +11,7 @@ use super::{HOME, echo, exchange, reported, times};
 async fn one_replica_holds_the_bot_and_its_successor_reads_what_no_session_delivered() -> Result<()> {
     let (world, discord) = (World::new()?, Discord::start().await?);
     let (model, database) = (ScriptedModel::answering(echo).await?, world.database().await?);
-    let replica = || {
-        world
-            .coordinator()
-            .database(&database)
-            .model(&model)
-            .no_local_executor()
-            .config(discord.config(&[OWNER]))
-    };
+    let replica = || super::coordinator(&world, &model, &discord).database(&database);
     discord.say(OWNER, THREAD, &format!("<@{BOT}> from before the first start"));
     let first = replica().start().await?;
     discord.connected().await?;
@@ -50,13 +43,7 @@ async fn it_resumes_after_a_break_backs_off_while_the_gateway_keeps_closing_and_
 -> Result<()> {
     let (world, discord) = (World::new()?, Discord::start().await?);
     let model = ScriptedModel::answering(echo).await?;
-    let api = world
-        .coordinator()
-        .model(&model)
-        .no_local_executor()
-        .config(discord.config(&[OWNER]))
-        .start()
-        .await?;
+    let api = super::coordinator(&world, &model, &discord).start().await?;
     reported(&api, "connected").await?;
 
     discord.state().disconnect(None);
@@ -97,7 +84,7 @@ async fn it_starts_no_session_that_would_get_the_token_reset() -> Result<()> {
 async fn a_reload_resumes_the_session_and_spends_no_login() -> Result<()> {
     let (world, discord) = (World::new()?, Discord::start().await?);
     let model = ScriptedModel::answering(echo).await?;
-    let api = world.coordinator().model(&model).no_local_executor().config(discord.config(&[OWNER]));
+    let api = super::coordinator(&world, &model, &discord);
     let api = api.start().await?;
     discord.connected().await?;
     exchange(&discord, "one").await?;

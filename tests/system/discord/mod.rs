@@ -19,6 +19,11 @@ fn echo(request: &ModelRequest) -> Answer {
     Answer::text(format!("heard: {}", request.last_user().lines().next().unwrap_or_default()))
 }
 
+/// A coordinator with no executor, whose bot knows `OWNER`.
+fn coordinator(world: &World, model: &ScriptedModel, discord: &Discord) -> CoordinatorBuilder {
+    world.coordinator().model(model).no_local_executor().config(discord.config(&[OWNER]))
+}
+
 /// How many of the bot's messages in a chat hold `text`.
 fn times(discord: &Discord, chat: u64, text: &str) -> usize {
     discord.state().posted(chat).iter().filter(|it| it.content().contains(text)).count()

@@ -28,13 +28,7 @@ async fn in_a_server_it_answers_where_it_is_mentioned_and_pings_nobody() -> Resu
         _ => echo(request),
     })
     .await?;
-    let _api = world
-        .coordinator()
-        .model(&model)
-        .no_local_executor()
-        .config(discord.config(&[OWNER]))
-        .start()
-        .await?;
+    let _api = super::coordinator(&world, &model, &discord).start().await?;
     discord.connected().await?;
 
     discord.say(OWNER, CHANNEL, "unheard: talk among people");

@@ -1,6 +1,8 @@
 //! What `ask` and `chat` share: sending a message, and following its turn to the end.
 
+mod args;
 mod diff;
+mod ended;
 mod question;
 mod reply;
 mod running;
@@ -8,57 +10,19 @@ mod view;
 
 use std::env;
 
-use anyhow::{Context, Result};
-use longarm_api::wire::{
-    Accepted, Conversations, Created, Event, NewConversation, NewMessage, Status, Turn, TurnStatus,
-};
+use anyhow::Result;
+use longarm_api::wire::{Accepted, Event, NewMessage, Status, Turn, TurnStatus};
 use longarm_store::{ConversationId, MessageId, TurnId};
 use longarm_toolspec::Effect;
 use serde_json::{Value, json};
 use tokio::sync::SetOnce;
 
 use self::view::View;
+pub use self::{args::ConversationArgs, ended::Ended};
 use crate::{
-    client::{ApprovalArgs, Approver, Client, Events},
+    client::{Approver, Client, Events},
     terminal::{self, Ending, Interrupts},
 };
-
-#[derive(clap::Args)]
-pub struct ConversationArgs {
-    /// Work on this executor, pool, or label selector such as os=linux
-    #[arg(long, value_name = "NAME|SELECTOR")]
-    on: Option<String>,
-    /// Work in this folder, which must be under the executor's workspace_roots
-    #[arg(long, value_name = "PATH")]
-    folder: Option<String>,
-    /// Use this key of `models` in place of `default`
-    #[arg(long, value_name = "NAME")]
-    model: Option<String>,
-    /// Talk to this named agent
-    #[arg(long, value_name = "NAME")]
-    agent: Option<String>,
-    /// Work in this project
-    #[arg(long, value_name = "NAME")]
-    project: Option<String>,
-    /// Go on with an earlier conversation
-    #[arg(long, value_name = "ID", conflicts_with_all = ["on", "folder", "model", "agent", "project"])]
-    conversation: Option<ConversationId>,
-    /// Go on with your main conversation, which your direct chats with the bots share
-    #[arg(long, conflicts_with_all = ["on", "folder", "model", "agent", "project", "conversation"])]
-    main: bool,
-    /// Go on with the conversation that was last active
-    #[arg(short = 'c', long = "continue", conflicts_with_all = ["on", "folder", "model", "agent", "project", "conversation", "main"])]
-    latest: bool,
-    #[command(flatten)]
-    approvals: ApprovalArgs,
-}
-
-impl ConversationArgs {
-    /// Whether the conversation may have begun earlier.
-    pub fn goes_on(&self) -> bool {
-        self.main || self.latest || self.conversation.is_some()
-    }
-}
 
 pub struct Conversation<'a> {
     pub id: ConversationId,
@@ -75,47 +39,10 @@ pub struct Conversation<'a> {
     checked_keys: bool,
 }
 
-/// How a turn ended.
-pub struct Ended {
-    pub turn: Turn,
-    /// The last call's `ok` and `data`, which are a `!` command's whole outcome.
-    pub last_call: Option<(bool, Value)>,
-    /// Whether it was a `!` command, which another client may have sent.
-    was_command: bool,
-    pub changed_files: bool,
-    pub left_a_process: bool,
-    pub denied_unasked: bool,
-}
-
 impl<'a> Conversation<'a> {
     /// With `silent`, replies are not printed.
     pub async fn open(client: &'a Client, args: &'a ConversationArgs, silent: bool) -> Result<Self> {
-        let id = match args.conversation {
-            Some(id) => id,
-            None if args.latest => {
-                let recent: Conversations = client.get("/v1/conversations?limit=1").await?;
-                recent
-                    .conversations
-                    .first()
-                    .context("there is no conversation to go on with\n  Leave out --continue.")?
-                    .id
-            }
-            None if args.main => client.post::<Created>("/v1/me/conversation", &json!({})).await?.id,
-            None => {
-                let (executor, folder, model) = (args.on.clone(), args.folder.clone(), args.model.clone());
-                let new = NewConversation {
-                    tools: Vec::new(),
-                    executor,
-                    folder,
-                    model,
-                    agent: args.agent.clone(),
-                    project: args.project.clone(),
-                    shell: client.shell()?,
-                    groups: None,
-                };
-                client.post::<Created>("/v1/conversations", &new).await?.id
-            }
-        };
+        let id = args.choose(client).await?;
         Ok(Self {
             id,
             client,
@@ -259,54 +186,6 @@ impl<'a> Conversation<'a> {
             }
         }
     }
-}
-
-impl Ended {
-    /// Prints what the turn's events did not: a `!` command's result, or why the turn failed.
-    pub fn report(&self) -> Result<()> {
-        let was_command = self.was_command;
-        let text = self.turn.text.as_deref().unwrap_or_default();
-        match (self.turn.status, &self.last_call) {
-            (TurnStatus::Done, Some((_, data))) if was_command && data["stdout"].is_string() => {
-                print_command(text, data)?;
-            }
-            (TurnStatus::Done, Some((true, _))) if was_command => terminal::out(text)?,
-            (TurnStatus::Done, _) if was_command => terminal::note(format!("error: {text}")),
-            (TurnStatus::Done, _) => {}
-            (TurnStatus::Waiting, _) => terminal::note(format!(
-                "The turn waits for an answer. Give it with: longarm ask --conversation {} ANSWER",
-                self.turn.conversation
-            )),
-            (TurnStatus::Cancelled, _) => terminal::note("The turn was cancelled."),
-            _ => {
-                terminal::note(format!("error: {}", self.turn.error.as_deref().unwrap_or("the turn failed")))
-            }
-        }
-        if self.changed_files && !was_command {
-            terminal::aside(format!("To take back its changes: longarm undo {}", self.turn.id));
-        }
-        Ok(())
-    }
-
-    pub fn succeeded(&self) -> bool {
-        let command_failed = self.was_command && !self.last_call.as_ref().is_some_and(|(ok, _)| *ok);
-        self.turn.status == TurnStatus::Done && !self.denied_unasked && !command_failed
-    }
-}
-
-/// Prints a `!` command's two streams as a shell would. One that has more to explain than its exit code
-/// is printed as a model would read it.
-fn print_command(text: &str, data: &Value) -> Result<()> {
-    let plain_ending = format!("[exit code {}]", data["exit_code"]);
-    let [stdout, stderr] = ["stdout", "stderr"].map(|stream| data[stream].as_str().unwrap_or_default());
-    let Some((_, remarks)) = text.rsplit_once(&plain_ending).filter(|_| data["truncated"] != true) else {
-        return terminal::out(text);
-    };
-    if !stdout.is_empty() {
-        terminal::out(stdout)?;
-    }
-    [stderr, remarks.trim()].into_iter().filter(|text| !text.is_empty()).for_each(terminal::note);
-    Ok(())
 }
 
 /// Whether a message is run as a command, with no model.
