@@ -1,12 +1,8 @@
 //! A program that the browser or desktop tools keep running, on a tether, so that it cannot outlive the executor.
 
-use std::{
-    io,
-    path::PathBuf,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
+use parking_lot::Mutex;
 use tokio::{io::AsyncReadExt, process::ChildStdout};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -15,7 +11,6 @@ use crate::{
     reexec,
     runner::{Lifeline, Program, ProgramInput, Tethered},
     sandbox::Cell,
-    sessions::lock,
 };
 
 const KEPT_BYTES: usize = 1500;
@@ -58,7 +53,7 @@ impl Quarters {
         let draining = AbortOnDropHandle::new(tokio::spawn(async move {
             let mut chunk = [0; 4096];
             while let Ok(count @ 1..) = stderr.read(&mut chunk).await {
-                let mut kept = lock(&kept);
+                let mut kept = kept.lock();
                 kept.extend_from_slice(&chunk[..count]);
                 let excess = kept.len().saturating_sub(KEPT_BYTES);
                 kept.drain(..excess);
@@ -73,6 +68,6 @@ impl Companion {
     pub async fn end(self) -> String {
         drop(self.lifeline);
         tokio::time::timeout(END_WAIT, self.draining).await.ok();
-        String::from_utf8_lossy(&lock(&self.errors)).trim().to_owned()
+        String::from_utf8_lossy(&self.errors.lock()).trim().to_owned()
     }
 }

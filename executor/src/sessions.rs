@@ -3,10 +3,11 @@
 use std::{
     collections::HashMap,
     num::{NonZeroU32, NonZeroUsize},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
+use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -61,7 +62,7 @@ impl<T: Send + 'static> Sessions<T> {
     pub async fn hold(&self, holder: Holder) -> Held<'_, T> {
         let turn = Turn { sessions: self, holder };
         let session = {
-            let mut seats = lock(&self.seats);
+            let mut seats = self.seats.lock();
             let empty = || Seat { session: Arc::default(), used: Instant::now(), _closing: None };
             Arc::clone(&seats.entry(turn.holder.clone()).or_insert_with(empty).session)
         };
@@ -72,7 +73,7 @@ impl<T: Send + 'static> Sessions<T> {
 impl<T: Send + 'static> Held<'_, T> {
     /// Closes the sessions that were used longest ago, so that this one may open. False if all are in use.
     pub fn make_room(&self) -> bool {
-        let mut seats = lock(&self.turn.sessions.seats);
+        let mut seats = self.turn.sessions.seats.lock();
         while seats.len() > self.turn.sessions.most {
             let free = seats.iter().filter(|(_, seat)| seat.is_free());
             let Some(oldest) = free.min_by_key(|(_, seat)| seat.used).map(|(holder, _)| holder.clone())
@@ -87,7 +88,7 @@ impl<T: Send + 'static> Held<'_, T> {
 
 impl<T: Send + 'static> Drop for Turn<'_, T> {
     fn drop(&mut self) {
-        let mut seats = lock(&self.sessions.seats);
+        let mut seats = self.sessions.seats.lock();
         let Some(seat) = seats.get_mut(&self.holder).filter(|seat| seat.is_free()) else { return };
         let is_open = seat.session.try_lock().is_ok_and(|session| session.is_some());
         let (Ok(runtime), true) = (tokio::runtime::Handle::try_current(), is_open) else {
@@ -100,16 +101,12 @@ impl<T: Send + 'static> Drop for Turn<'_, T> {
         seat._closing = Some(AbortOnDropHandle::new(runtime.spawn(async move {
             tokio::time::sleep(idle).await;
             let Some(all) = all.upgrade() else { return };
-            let mut seats = lock(&all);
+            let mut seats = all.lock();
             if seats.get(&holder).is_some_and(Seat::is_free) {
                 seats.remove(&holder);
             }
         })));
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

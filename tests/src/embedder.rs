@@ -1,9 +1,10 @@
 //! Embedders for tests: a stand-in for `POST /v1/embeddings`, and the real model from its hub.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::Result;
 use axum::{Json, Router, routing::post};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{net::TcpListener, task::JoinSet};
 
@@ -26,7 +27,7 @@ impl ScriptedEmbedder {
             let texts: Vec<_> =
                 request["input"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
             let pairs = texts.iter().map(|text| (model.to_owned(), (*text).to_owned()));
-            record.lock().unwrap_or_else(PoisonError::into_inner).extend(pairs);
+            record.lock().extend(pairs);
             let item =
                 |(index, text): (usize, &&str)| json!({"index": index, "embedding": embed(model, text)});
             let data: Vec<_> = texts.iter().enumerate().rev().map(item).collect();
@@ -46,7 +47,7 @@ impl ScriptedEmbedder {
 
     /// The texts that a model was given.
     pub fn seen(&self, model: &str) -> Vec<String> {
-        let seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let seen = self.seen.lock();
         seen.iter().filter(|it| it.0 == model).map(|it| it.1.clone()).collect()
     }
 }

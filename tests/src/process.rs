@@ -4,10 +4,10 @@ use std::{
     fs,
     path::PathBuf,
     process::{Child, ExitStatus},
-    sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use anyhow::{Result, bail};
+use parking_lot::{Mutex, MutexGuard};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::{wait::Pause, within};
@@ -97,7 +97,7 @@ impl Process {
     }
 
     fn child(&self) -> MutexGuard<'_, Child> {
-        self.child.lock().unwrap_or_else(PoisonError::into_inner)
+        self.child.lock()
     }
 }
 

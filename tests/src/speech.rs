@@ -1,6 +1,6 @@
 //! A stand-in for OpenAI's `/audio` routes. It speaks a tone, and hears the same words in every recording.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::Result;
 use axum::{
@@ -10,6 +10,7 @@ use axum::{
     http::{HeaderMap, StatusCode},
     routing::post,
 };
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{net::TcpListener, task::JoinSet};
 
@@ -51,7 +52,7 @@ impl SpeechEndpoint {
 
     /// What it was asked to say, as it was sent, and the name and size of each recording.
     pub fn requests(&self) -> Vec<Value> {
-        self.requests.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.requests.lock().clone()
     }
 }
 
@@ -65,7 +66,7 @@ fn admit(
     if headers.get("authorization").is_none_or(|it| *it != format!("Bearer {}", SpeechEndpoint::KEY)) {
         return refuse(StatusCode::UNAUTHORIZED, "Incorrect API key provided");
     }
-    requests.lock().unwrap_or_else(PoisonError::into_inner).push(request);
+    requests.lock().push(request);
     flaw.map_or(Ok(()), |flaw| refuse(StatusCode::BAD_REQUEST, flaw))
 }
 

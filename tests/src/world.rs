@@ -8,12 +8,13 @@ use std::{
     path::{Path, PathBuf},
     process::Command,
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc,
         atomic::{AtomicBool, AtomicU32, Ordering},
     },
 };
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use crate::{Binaries, Cmd, Process, binaries, janitor::Janitor};
@@ -90,7 +91,7 @@ impl World {
     /// A port that no other test, in any process, is given while this world lasts.
     pub fn free_port(&self) -> Result<u16> {
         let (port, socket) = reserve_port()?;
-        self.0.reservations.lock().unwrap_or_else(PoisonError::into_inner).push(socket);
+        self.0.reservations.lock().push(socket);
         Ok(port)
     }
 

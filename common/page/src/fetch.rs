@@ -2,11 +2,12 @@
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use longarm_http::{Fault, Guard, HttpError, Reply, Service, Url};
+use parking_lot::Mutex;
 
 use crate::{Input, Page, ReadError, Reader, as_data, charset, html::one_line, is_pdf, plain_text};
 
@@ -85,7 +86,7 @@ impl Fetcher {
         part_bytes: usize,
         get: impl Future<Output = Result<Page, E>>,
     ) -> Result<Arc<Page>, E> {
-        let kept = || self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = || self.kept.lock();
         kept().retain(|kept| kept.since.elapsed() < KEPT_FOR && (part > 1 || kept.url != *url));
         let found = kept().iter().find(|kept| kept.url == *url).map(|kept| kept.page.clone());
         if let Some(page) = found {

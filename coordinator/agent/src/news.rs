@@ -1,13 +1,10 @@
 //! Hints that something changed, on this replica or another. Any of them may be lost, so every listener
 //! also polls.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use longarm_store::{CallId, ConversationId, Signal, Store, TurnId};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast;
 use uuid::Uuid;
@@ -59,10 +56,6 @@ pub(crate) struct Listener {
     receiver: broadcast::Receiver<Item>,
 }
 
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl News {
     pub fn new(store: Store) -> Self {
         Self { store, listeners: Arc::default() }
@@ -72,7 +65,7 @@ impl News {
     pub fn listen(&self, subject: impl Into<Uuid>) -> Listener {
         let subject = subject.into();
         let receiver =
-            lock(&self.listeners).entry(subject).or_insert_with(|| broadcast::channel(256).0).subscribe();
+            self.listeners.lock().entry(subject).or_insert_with(|| broadcast::channel(256).0).subscribe();
         Listener { news: self.clone(), subject, receiver }
     }
 
@@ -102,7 +95,7 @@ impl News {
     }
 
     fn may_be_heard(&self, subject: Uuid) -> bool {
-        self.store.has_peers() || lock(&self.listeners).contains_key(&subject)
+        self.store.has_peers() || self.listeners.lock().contains_key(&subject)
     }
 
     /// Hands each signal to those who listen for its subject.
@@ -121,7 +114,7 @@ impl News {
                 _ => None,
             };
             if let Some((subject, item)) = addressed
-                && let Some(listeners) = lock(&self.listeners).get(&subject)
+                && let Some(listeners) = self.listeners.lock().get(&subject)
             {
                 let _ = listeners.send(item);
             }
@@ -142,7 +135,7 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        let mut listeners = lock(&self.news.listeners);
+        let mut listeners = self.news.listeners.lock();
         if listeners.get(&self.subject).is_some_and(|sender| sender.receiver_count() == 1) {
             listeners.remove(&self.subject);
         }

@@ -4,12 +4,13 @@
 //! next goes on from the journal.
 
 use std::{
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Weak},
     time::Duration,
 };
 
 use longarm_models::Models;
 use longarm_store::Store;
+use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
@@ -17,7 +18,7 @@ use crate::{
     Agent, AgentConfig, Registry,
     agent::Shared,
     calls,
-    news::{News, TURN_DUE, lock},
+    news::{News, TURN_DUE},
     observe,
     people::Rules,
     retention, turns,
@@ -35,7 +36,7 @@ pub(crate) struct Line {
 
 impl Line {
     pub fn latest(&self) -> Option<Arc<Shared>> {
-        lock(&self.latest).as_ref()?.upgrade()
+        self.latest.lock().as_ref()?.upgrade()
     }
 }
 
@@ -67,7 +68,7 @@ impl Agent {
     /// Works on whatever is due from now on, for as long as it is kept. What its predecessor has begun goes on.
     pub fn take_charge(&self) {
         let shared = &self.0;
-        let before = lock(&shared.line.latest).replace(Arc::downgrade(shared));
+        let before = shared.line.latest.lock().replace(Arc::downgrade(shared));
         match before {
             Some(before) => before.upgrade().iter().for_each(|before| before.retired.cancel()),
             None => {

@@ -1,16 +1,12 @@
 //! One replica holds each bot. It receives, and runs a task for each lane of updates, each room with posts to
 //! send, and each conversation at work. All of that is rows, so whoever takes over goes on from there.
 
-use std::{
-    collections::HashMap,
-    convert::Infallible,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, convert::Infallible, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use longarm_agent::{AgentError, TURN_DUE, Watch};
 use longarm_store::{ChatWork, Feed, Place, Signal, Signals, Store};
+use parking_lot::Mutex;
 use tokio::{
     sync::{SetOnce, mpsc},
     task::{Id, JoinSet},
@@ -51,10 +47,6 @@ pub(crate) struct Held {
 
 /// Each fault that was logged lately, and when it was last seen.
 type Logged = Mutex<HashMap<String, Instant>>;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// The pause after some failures in a row.
 pub(crate) fn pause(failures: u32) -> Duration {
@@ -103,7 +95,7 @@ impl Held {
 
     /// Logs a fault once, however often it is met.
     pub fn log(&self, fault: &str) {
-        let mut logged = lock(&self.logged);
+        let mut logged = self.logged.lock();
         logged.retain(|_, seen| seen.elapsed() < QUIET);
         if logged.len() < MAX_TASKS && logged.insert(fault.into(), Instant::now()).is_none() {
             tracing::warn!("{}: {fault}", self.platform.name());
@@ -113,7 +105,7 @@ impl Held {
     /// Waits for a turn under the limit that all chats share.
     pub async fn pace(&self) {
         let at = {
-            let mut next = lock(&self.next_request);
+            let mut next = self.next_request.lock();
             let at = Instant::now().max(*next);
             *next = at + Duration::from_secs(1) / self.platform.limits().per_second.max(1);
             at
@@ -122,7 +114,7 @@ impl Held {
     }
 
     pub fn know_direct_chat(&self, person: &str, chat: &str) {
-        let mut known = lock(&self.direct_chats);
+        let mut known = self.direct_chats.lock();
         if known.len() >= MAX_DIRECT_CHATS {
             known.clear();
         }
@@ -132,7 +124,7 @@ impl Held {
     pub async fn address(&self, place: &Place) -> Result<Address, PlatformError> {
         let topic = Some(place.topic.clone()).filter(|topic| !topic.is_empty());
         let Some(person) = place.person() else { return Ok(Address { chat: place.room.clone(), topic }) };
-        let known = lock(&self.direct_chats).get(person).cloned();
+        let known = self.direct_chats.lock().get(person).cloned();
         let chat = match known {
             Some(chat) => chat,
             None => self.platform.direct_chat(person).await?,

@@ -1,14 +1,11 @@
 //! The handle that the rest of the coordinator holds, and the tasks behind it.
 
-use std::{
-    net::SocketAddr,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use longarm_proto::ProcessEnded;
 use longarm_store::{Store, Vault};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::{
     sync::{Semaphore, broadcast, watch},
     time::Instant,
@@ -138,7 +135,7 @@ impl Fleet {
     }
 
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
-        self.inner.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.inner.state.lock()
     }
 
     pub(crate) fn certificate_lifetime(&self) -> Duration {

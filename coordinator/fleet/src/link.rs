@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc,
         atomic::{AtomicI64, Ordering},
     },
     time::{Duration, SystemTime},
@@ -17,6 +17,7 @@ use longarm_proto::{
     executor_client::ExecutorClient,
 };
 use longarm_store::{ExecutorRecord, LinkId};
+use parking_lot::{Mutex, MutexGuard};
 use prost::Message;
 use serde::{Deserialize, Serialize};
 use tokio::{sync::mpsc, time::sleep};
@@ -137,7 +138,7 @@ impl Link {
     }
 
     pub(crate) fn expiry(&self) -> MutexGuard<'_, Option<SystemTime>> {
-        self.0.expiry.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.expiry.lock()
     }
 
     pub(crate) fn id(&self) -> LinkId {
@@ -180,7 +181,7 @@ impl Link {
 
     /// The ended processes that have been reported and not yet acknowledged.
     pub(crate) fn ended(&self) -> MutexGuard<'_, BTreeMap<String, ProcessEnded>> {
-        self.0.ended.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.ended.lock()
     }
 
     /// One that is lost only makes the executor keep its record for longer, so a full queue drops it.

@@ -13,8 +13,6 @@ mod servers;
 mod session;
 mod transport;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use config::{
     Elicitation, GrantType, McpConfig, OAuthConfig, ServerConfig, Transport, Written, foreign, is_secret_name,
 };
@@ -26,10 +24,6 @@ pub use server::{Server, State, Status};
 pub use servers::{Parts, Servers};
 pub use session::{Asking, Event, Exchange};
 pub use transport::{Launcher, Pipes, Program};
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Names settings in the database without showing them.
 fn digest(parts: &serde_json::Value) -> String {

@@ -4,19 +4,20 @@ use std::{
     collections::BTreeMap,
     path::PathBuf,
     sync::{
-        Arc, Mutex,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, SystemTime},
 };
 
 use longarm_store::{Signal, Store, Vault};
+use parking_lot::Mutex;
 use reqwest::redirect;
 use serde_json::{Map, Value};
 use tokio::sync::OnceCell;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{Launcher, McpError, Server, Written, config::gather, lock};
+use crate::{Launcher, McpError, Server, Written, config::gather};
 
 /// Some server's row has changed.
 pub(crate) const CHANGED: &str = "mcp.changed";
@@ -111,18 +112,18 @@ impl Servers {
 
     /// Takes what `longarm.yaml` now says. Calls that are under way end on the sessions that they have.
     pub fn configure(&self, written: Arc<Written>) {
-        *lock(&self.0.written) = written;
+        *self.0.written.lock() = written;
     }
 
     /// The names that the servers have or would have under `written`, and whether some file cannot be read.
     pub async fn names_under(&self, written: &Arc<Written>) -> (Vec<String>, bool) {
-        if Arc::ptr_eq(written, &lock(&self.0.written)) {
+        if Arc::ptr_eq(written, &self.0.written.lock()) {
             let names = self.all().await.iter().map(|server| server.name().into()).collect();
             return (names, !self.problems().is_empty());
         }
         let (inner, written) = (self.0.clone(), written.clone());
         let foresee = move || {
-            let mut last_read = lock(&inner.files).last_read.clone();
+            let mut last_read = inner.files.lock().last_read.clone();
             let (definitions, problems) = gather(&written, &inner.home, &mut last_read);
             (definitions.into_keys().collect(), !problems.is_empty())
         };
@@ -162,11 +163,11 @@ impl Servers {
 
     /// What is wrong with the files, as of the last [`Self::all`].
     pub fn problems(&self) -> Vec<String> {
-        lock(&self.0.current).problems.clone()
+        self.0.current.lock().problems.clone()
     }
 
     fn in_memory(&self) -> Vec<Arc<Server>> {
-        lock(&self.0.current).servers.clone()
+        self.0.current.lock().servers.clone()
     }
 
     async fn look_at_files(&self) {
@@ -209,8 +210,8 @@ impl Servers {
 impl Inner {
     /// A server whose settings are unchanged keeps its session. Blocks.
     fn follow_files(&self) {
-        let mut files = lock(&self.files);
-        let wanted = lock(&self.written).clone();
+        let mut files = self.files.lock();
+        let wanted = self.written.lock().clone();
         let stamp = |path: &PathBuf| path.metadata().and_then(|it| Ok((it.modified()?, it.len()))).ok();
         let now: Vec<_> = wanted.files(&self.home).iter().map(stamp).collect();
         if now == files.stamps && Arc::ptr_eq(&wanted, &files.written) {
@@ -221,7 +222,7 @@ impl Inner {
         let (definitions, problems) = gather(written, &self.home, last_read);
         problems.iter().for_each(|problem| tracing::warn!("{problem}"));
 
-        let mut current = lock(&self.current);
+        let mut current = self.current.lock();
         let mut before = std::mem::take(&mut current.servers);
         for (name, definition) in definitions {
             let kept = before.iter().position(|it| it.name() == name && it.definition == definition);

@@ -1,7 +1,7 @@
 //! Gives passages their vectors: those that a search needs before it runs, and the rest in the background.
 //! A vector from another model counts as missing, which is all that re-indexing takes.
 
-use std::{ops::RangeInclusive, sync::PoisonError, time::Duration};
+use std::{ops::RangeInclusive, time::Duration};
 
 use longarm_store::{Shelf, Signature, UserName};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -93,16 +93,14 @@ impl Memory {
         texts: &[String],
     ) -> Result<(Signature, Vec<f32>), EmbedError> {
         let (signature, vectors) = self.0.embedder.embed(user, purpose, texts).await?;
-        if self.0.signature.lock().unwrap_or_else(PoisonError::into_inner).replace(signature)
-            != Some(signature)
-        {
+        if self.0.signature.lock().replace(signature) != Some(signature) {
             self.0.wake.notify_one();
         }
         Ok((signature, vectors))
     }
 
     fn signature(&self) -> Option<Signature> {
-        *self.0.signature.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.0.signature.lock()
     }
 
     fn current(&self) -> Result<RangeInclusive<Signature>, EmbedError> {

@@ -1,13 +1,11 @@
 //! The handle on memory, and the one way in which items are written.
 
-use std::{
-    path::Path,
-    sync::{Arc, Mutex},
-};
+use std::{path::Path, sync::Arc};
 
 use longarm_store::{
     ConversationId, MemoryKey, MemoryKind, MemoryWrite, NewPassage, Signature, Store, Written,
 };
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use uuid::Uuid;
 

@@ -1,12 +1,10 @@
 //! Reddit's API, as an application with no user. Reddit has no route left that needs no credential.
 
-use std::{
-    sync::{Mutex, PoisonError},
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use longarm_config::Secret;
 use longarm_http::{Fault, HttpError, Reply, Service, StatusCode};
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -143,7 +141,7 @@ impl Reddit {
                 service().get(&url).bearer(token.expose()).query("raw_json", 1).query("limit", limit);
             if after.is_empty() { request } else { request.query("after", after) }.exchange()
         };
-        let kept = self.token.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let kept = self.token.lock().clone();
         let reply = match kept.filter(|(_, until)| Instant::now() < *until) {
             Some((token, _)) => {
                 Some(request(token).await?).filter(|it| it.status != StatusCode::UNAUTHORIZED)
@@ -170,7 +168,7 @@ impl Reddit {
         let token = token.ok_or_else(|| reply.failure(Fault::Auth, "issued no token"))?;
         let lasts = json["expires_in"].as_u64().unwrap_or(3600).min(86_400).saturating_sub(60);
         let until = Instant::now() + Duration::from_secs(lasts);
-        *self.token.lock().unwrap_or_else(PoisonError::into_inner) = Some((token.clone(), until));
+        *self.token.lock() = Some((token.clone(), until));
         Ok(token)
     }
 }

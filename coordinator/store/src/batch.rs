@@ -3,12 +3,9 @@
 //! A write that finds a free lane goes at once and alone. Others gather until a lane frees, and one of them then
 //! writes for all. Whatever goes wrong with that, each is left to write for itself, so a write must be safe to repeat.
 
-use std::{
-    collections::VecDeque,
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::VecDeque, time::Duration};
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::{
     sync::{Semaphore, SemaphorePermit, oneshot},
     time::sleep,
@@ -78,7 +75,7 @@ impl<T> Batch<T> {
     }
 
     fn waiting(&self) -> MutexGuard<'_, VecDeque<(T, oneshot::Sender<()>)>> {
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+        self.waiting.lock()
     }
 }
 
@@ -98,11 +95,11 @@ mod tests {
         let (batch, statements) = (Batch::default(), Mutex::new(Vec::new()));
         let _stuck = occupy(&batch).await;
         let write_all = |writes: Vec<usize>| {
-            statements.lock().unwrap().push(writes.len());
+            statements.lock().push(writes.len());
             std::future::ready(writes.iter().map(|number| number % 2 == 0).collect())
         };
         let joined = join_all((0..100).map(|number| batch.join(move || number, write_all))).await;
-        assert_eq!(*statements.lock().unwrap(), [MAX_WRITES, 100 - MAX_WRITES]);
+        assert_eq!(*statements.lock(), [MAX_WRITES, 100 - MAX_WRITES]);
         assert!(joined.iter().enumerate().all(|(n, it)| matches!(it, Joined::Written) == (n % 2 == 0)));
     }
 

@@ -2,14 +2,10 @@
 //!
 //! Only progress depends on these timings. Safety comes from the epoch that fences each write.
 
-use std::{
-    collections::BTreeSet,
-    convert::Infallible,
-    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
-    time::Duration,
-};
+use std::{collections::BTreeSet, convert::Infallible, sync::OnceLock, time::Duration};
 
 use jiff::Timestamp;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::{
     sync::watch,
     task::JoinSet,
@@ -51,7 +47,7 @@ impl Standing {
     }
 
     fn peers(&self) -> MutexGuard<'_, BTreeSet<ReplicaId>> {
-        self.peers.lock().unwrap_or_else(PoisonError::into_inner)
+        self.peers.lock()
     }
 }
 

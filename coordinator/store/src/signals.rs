@@ -3,12 +3,9 @@
 //! A signal reaches this process at once. It reaches peers through `NOTIFY`, sent in the background,
 //! which keeps the server's global notification lock out of the transactions that do real work.
 
-use std::{
-    convert::Infallible,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::{
     sync::{Notify, broadcast},
     time::{sleep, timeout},
@@ -96,7 +93,7 @@ impl Bus {
     }
 
     fn outbox(&self) -> MutexGuard<'_, Vec<String>> {
-        self.outbox.lock().unwrap_or_else(PoisonError::into_inner)
+        self.outbox.lock()
     }
 }
 

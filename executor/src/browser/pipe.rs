@@ -3,12 +3,13 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Mutex,
+        Arc,
         atomic::{AtomicU64, Ordering},
     },
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::{
@@ -16,8 +17,6 @@ use tokio::{
     sync::{mpsc, oneshot},
 };
 use tokio_util::task::AbortOnDropHandle;
-
-use crate::sessions::lock;
 
 const MAX_MESSAGE_BYTES: u64 = 32 << 20;
 const MAX_QUEUED: usize = 1024;
@@ -85,7 +84,7 @@ impl Pipe {
                 () = write => {}
                 () = this.read(output, on_event) => {}
             }
-            lock(&this.waiting).take();
+            this.waiting.lock().take();
         });
         (pipe, AbortOnDropHandle::new(task))
     }
@@ -113,7 +112,7 @@ impl Pipe {
     }
 
     fn forget(&self, id: u64) -> Option<Waiting> {
-        lock(&self.waiting).as_mut()?.remove(&id)
+        self.waiting.lock().as_mut()?.remove(&id)
     }
 
     fn encode(&self, session: &str, method: &str, params: Value) -> (u64, Vec<u8>) {
@@ -133,7 +132,7 @@ impl Pipe {
     pub async fn ask(&self, session: &str, method: &str, params: Value, patience: Duration) -> Result<Value> {
         let ((id, message), (reply, replied)) = (self.encode(session, method, params), oneshot::channel());
         let waiting = Waiting { session: session.into(), reply };
-        lock(&self.waiting).as_mut().ok_or(BrowserError::Crashed)?.insert(id, waiting);
+        self.waiting.lock().as_mut().ok_or(BrowserError::Crashed)?.insert(id, waiting);
         let exchange = async {
             self.outgoing.send(message).await.map_err(|_| BrowserError::Crashed)?;
             replied.await.map_err(|_| BrowserError::Crashed)?
@@ -145,7 +144,7 @@ impl Pipe {
 
     /// Fails what was asked of a tab that will never answer.
     pub fn abandon(&self, session: &str) {
-        if let Some(waiting) = lock(&self.waiting).as_mut() {
+        if let Some(waiting) = self.waiting.lock().as_mut() {
             for (_, Waiting { reply, .. }) in waiting.extract_if(|_, it| it.session == session) {
                 reply.send(Err(BrowserError::Closed)).ok();
             }

@@ -15,12 +15,13 @@ use std::{
     collections::{BTreeMap, HashMap},
     io,
     path::Path,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 
 use arc_swap::ArcSwap;
 use longarm_proto::{ProcessEnded, RunningProcess};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use uuid::Uuid;
@@ -103,11 +104,11 @@ impl Calls {
     }
 
     fn in_progress(&self) -> MutexGuard<'_, HashMap<Uuid, Arc<Call>>> {
-        self.in_progress.lock().unwrap_or_else(PoisonError::into_inner)
+        self.in_progress.lock()
     }
 
     fn admitting(&self) -> MutexGuard<'_, ()> {
-        self.admitting.lock().unwrap_or_else(PoisonError::into_inner)
+        self.admitting.lock()
     }
 
     /// The commands that are running, in the foreground or not.

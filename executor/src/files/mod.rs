@@ -21,13 +21,14 @@ mod write;
 use std::{
     fs, io,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use arc_swap::ArcSwap;
 use longarm_proto::{CallContext, CallResult, MAX_MESSAGE_BYTES, files_server::FilesServer};
 use longarm_toolspec::Effect;
+use parking_lot::Mutex;
 
 pub use self::{
     config::FilesConfig,
@@ -169,7 +170,7 @@ impl Shared {
     }
 
     fn sweep(&self) -> io::Result<()> {
-        let mut swept = self.swept.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut swept = self.swept.lock();
         if swept.is_some_and(|last| last.elapsed() < SWEEP_INTERVAL) {
             return Ok(());
         }

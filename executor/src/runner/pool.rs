@@ -11,9 +11,9 @@ use std::{
     },
     path::PathBuf,
     process::Stdio,
-    sync::{Mutex, MutexGuard, PoisonError},
 };
 
+use parking_lot::{Mutex, MutexGuard};
 use rustix::net::{RecvFlags, SendAncillaryBuffer, SendAncillaryMessage};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Interest, Lines},
@@ -46,7 +46,7 @@ impl Pool {
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+        self.idle.lock()
     }
 
     /// An idle runner, or a new one. Blocks.

@@ -5,12 +5,12 @@ use std::{
     fs::{self, File},
     io::{self, Write},
     path::PathBuf,
-    sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 use longarm_proto::SkillOffer;
 use longarm_toolspec::skills::{is_name, is_path};
+use parking_lot::{Mutex, MutexGuard};
 use ring::digest::{Context, SHA256};
 
 use super::Shelf;
@@ -86,7 +86,7 @@ impl Cache {
     }
 
     fn turn(&self) -> MutexGuard<'_, ()> {
-        self.shelving.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shelving.lock()
     }
 }
 

@@ -7,12 +7,10 @@ mod encode;
 mod request;
 mod server;
 
-use std::{
-    collections::VecDeque,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{collections::VecDeque, sync::Arc};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{net::TcpListener, sync::watch, task::JoinSet};
 
@@ -93,7 +91,7 @@ impl ScriptedModel {
 
     /// Adds an answer to those that are given in order.
     pub fn push(&self, answer: Answer) {
-        self.script.queue.lock().unwrap_or_else(PoisonError::into_inner).push_back(answer);
+        self.script.queue.lock().push_back(answer);
     }
 
     pub fn port(&self) -> u16 {

@@ -1,9 +1,6 @@
 //! The scripted model's routes, and the pace at which it sends an answer.
 
-use std::{
-    io,
-    sync::{Arc, PoisonError},
-};
+use std::{io, sync::Arc};
 
 use axum::{
     Json, Router,
@@ -39,7 +36,7 @@ async fn respond(
     Json(body): Json<Value>,
 ) -> Response {
     let request = ModelRequest::read(api, headers, body);
-    let queued = || script.queue.lock().unwrap_or_else(PoisonError::into_inner).pop_front();
+    let queued = || script.queue.lock().pop_front();
     let answer = match request.flaw() {
         Some(flaw) => Answer::status(400, flaw),
         None => queued().unwrap_or_else(|| (script.answer)(&request)),

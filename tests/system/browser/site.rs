@@ -1,9 +1,6 @@
 //! The pages that the browser and desktop tests open, and what both need to look at results and processes.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use axum::{
     Router,
@@ -11,6 +8,7 @@ use axum::{
     response::{Html, IntoResponse, Redirect, Response},
 };
 use longarm_tests::prelude::*;
+use parking_lot::Mutex;
 use tokio::{net::TcpListener, task::JoinSet};
 
 const FORM: &str = r#"<meta charset=utf-8><title>Order</title><h1>Order a cake</h1><p hidden>unseen</p>
@@ -43,7 +41,7 @@ impl Site {
         let (port, asked) = (listener.local_addr()?.port(), Arc::<Mutex<Vec<String>>>::default());
         let log = Arc::clone(&asked);
         let router = Router::new().fallback(move |uri: Uri, headers: HeaderMap| {
-            log.lock().unwrap_or_else(PoisonError::into_inner).push(uri.to_string());
+            log.lock().push(uri.to_string());
             answer(uri, headers)
         });
         let mut serving = JoinSet::new();
@@ -61,7 +59,7 @@ impl Site {
     }
 
     pub fn asked(&self, start: &str) -> Vec<String> {
-        let asked = self.asked.lock().unwrap_or_else(PoisonError::into_inner);
+        let asked = self.asked.lock();
         asked.iter().filter(|uri| uri.starts_with(start)).cloned().collect()
     }
 }

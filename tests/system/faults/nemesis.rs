@@ -4,11 +4,11 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use futures_util::future::try_join_all;
 use longarm_tests::prelude::*;
+use parking_lot::Mutex;
 use tokio::time::sleep;
 
 use super::cluster::Cluster;
@@ -73,7 +73,7 @@ impl<'a> Nemesis<'a> {
 
     /// Every fault so far, with its victim's name and when it began.
     pub fn struck(&self) -> Vec<(String, Fault, Instant)> {
-        self.struck.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.struck.lock().clone()
     }
 
     /// How often each fault has struck each kind of process.
@@ -131,11 +131,7 @@ impl<'a> Nemesis<'a> {
                     return Ok(());
                 }
                 println!("{:6.1} s  {fault:?}: {}", self.began.elapsed().as_secs_f64(), lane.name);
-                self.struck.lock().unwrap_or_else(PoisonError::into_inner).push((
-                    lane.name.clone(),
-                    fault,
-                    Instant::now(),
-                ));
+                self.struck.lock().push((lane.name.clone(), fault, Instant::now()));
                 lane.strike(fault).await.with_context(|| format!("{fault:?} of {}", lane.name))?;
             }
         }

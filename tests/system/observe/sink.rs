@@ -1,10 +1,6 @@
 //! Takes OTLP in JSON, so that tests can look into spans. `receiver.rs` uses a real receiver.
 
-use std::{
-    collections::BTreeMap,
-    io::Read,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::BTreeMap, io::Read, sync::Arc};
 
 use axum::{
     Router,
@@ -12,6 +8,7 @@ use axum::{
     extract::State,
     http::{HeaderMap, Uri},
 };
+use parking_lot::Mutex;
 use tokio::{net::TcpListener, task::JoinSet};
 
 use super::*;
@@ -96,12 +93,12 @@ impl Sink {
     }
 
     pub fn posts(&self) -> Vec<Post> {
-        lock(&self.posts).clone()
+        self.posts.lock().clone()
     }
 
     /// Every byte that has been sent.
     pub fn everything(&self) -> String {
-        lock(&self.posts).iter().map(|post| post.body.as_str()).collect()
+        self.posts.lock().iter().map(|post| post.body.as_str()).collect()
     }
 
     pub fn spans(&self) -> Vec<Span> {
@@ -138,16 +135,12 @@ impl Sink {
     }
 }
 
-fn lock(posts: &Posts) -> MutexGuard<'_, Vec<Post>> {
-    posts.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 async fn take(State(posts): State<Posts>, uri: Uri, headers: HeaderMap, bytes: Bytes) -> &'static str {
     let mut body = String::new();
     if flate2::read::GzDecoder::new(&bytes[..]).read_to_string(&mut body).is_err() {
         body = String::from_utf8_lossy(&bytes).into();
     }
-    lock(&posts).push(Post { path: uri.path().into(), headers, body });
+    posts.lock().push(Post { path: uri.path().into(), headers, body });
     "{}"
 }
 

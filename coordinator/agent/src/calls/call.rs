@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     sync::{
-        Arc, Mutex, OnceLock,
+        Arc, OnceLock,
         atomic::{AtomicUsize, Ordering},
     },
     time::Duration,
@@ -11,13 +11,13 @@ use std::{
 
 use bytes::Bytes;
 use longarm_store::{CallId, Lease, NewCall, StoreError, StoredCall, StoredMessage};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::{sync::mpsc, time::Instant};
 use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
 
 use crate::{
     FamilyConfig, Preview, Registered, Registry, Request, Scope, ToolError, agent::Shared, error::encode,
-    news::lock,
 };
 
 /// How much of one call's output a turn shows as it comes.
@@ -233,7 +233,7 @@ impl Call {
     /// Where the [`Watcher`] needs an executor's output from.
     pub fn offset(&self, executor: &str) -> u64 {
         match &self.watcher {
-            Watcher::Client { offsets, .. } => lock(offsets).get(executor).copied().unwrap_or(0),
+            Watcher::Client { offsets, .. } => offsets.lock().get(executor).copied().unwrap_or(0),
             _ => 0,
         }
     }
@@ -244,7 +244,7 @@ impl Call {
             (Watcher::Client { offsets, chunks }, _) => {
                 let (executor, offset) = (chunk.executor.clone(), chunk.next_offset);
                 let _ = chunks.send(chunk).await;
-                lock(offsets).insert(executor, offset);
+                offsets.lock().insert(executor, offset);
             }
             (Watcher::Conversation, Some((conversation, turn))) => {
                 let room = PREVIEW_BYTES
@@ -265,14 +265,14 @@ impl Call {
     }
 
     pub(crate) fn read<T>(&self, read: impl FnOnce(&StoredCall) -> T) -> Option<T> {
-        lock(&self.stored).as_ref().map(read)
+        self.stored.lock().as_ref().map(read)
     }
 
     pub(crate) fn remember(&self, stored: StoredCall) {
         if stored.cancel_requested {
             self.cancel.cancel();
         }
-        *lock(&self.stored) = Some(stored);
+        *self.stored.lock() = Some(stored);
     }
 
     pub(crate) async fn reload(&self) -> Result<(), StoreError> {
@@ -283,7 +283,7 @@ impl Call {
     }
 
     pub(super) fn is_unrecorded(&self) -> bool {
-        lock(&self.stored).is_none()
+        self.stored.lock().is_none()
     }
 
     /// Writes a direct call's row, unless it has one.

@@ -1,12 +1,9 @@
 //! Calls that a client makes itself, outside any turn.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use longarm_store::{CallId, ConversationId, Finished, Owed, StoredCall, UserName};
+use parking_lot::Mutex;
 use tokio::{sync::oneshot, time::Instant};
 use tokio_util::sync::CancellationToken;
 
@@ -15,7 +12,7 @@ use crate::{
     Agent, AgentError, Output, Scope, Settings, ToolError,
     agent::{Shared, persist},
     error::{decode, encode},
-    news::{CALL_DUE, lock},
+    news::CALL_DUE,
 };
 
 /// How long a repeated request waits for the first one's result before it is told to collect it by id.
@@ -61,21 +58,21 @@ pub(super) struct Working {
 
 impl Active {
     pub(super) fn ids(&self) -> Vec<CallId> {
-        lock(&self.0).keys().copied().collect()
+        self.0.lock().keys().copied().collect()
     }
 
     pub(super) fn len(&self) -> usize {
-        lock(&self.0).len()
+        self.0.lock().len()
     }
 
     fn token(&self, id: CallId) -> Option<CancellationToken> {
-        lock(&self.0).get(&id).map(|activity| activity.cancel.clone())
+        self.0.lock().get(&id).map(|activity| activity.cancel.clone())
     }
 }
 
 impl Working {
     pub fn on(shared: &Arc<Shared>, id: CallId, user: &UserName) -> Self {
-        let mut active = lock(&shared.calls.0);
+        let mut active = shared.calls.0.lock();
         let new = || Activity { user: user.clone(), cancel: CancellationToken::new(), workers: 0 };
         let Activity { cancel, workers, .. } = active.entry(id).or_insert_with(new);
         *workers += 1;
@@ -85,7 +82,7 @@ impl Working {
 
 impl Drop for Working {
     fn drop(&mut self) {
-        let mut active = lock(&self.shared.calls.0);
+        let mut active = self.shared.calls.0.lock();
         match active.get_mut(&self.id) {
             Some(Activity { workers, .. }) if *workers > 1 => *workers -= 1,
             _ => drop(active.remove(&self.id)),
@@ -257,7 +254,7 @@ impl Agent {
     /// Whose a call is. A streamed call gives out its id before it is stored, so this replica's own
     /// are looked at first.
     pub async fn call_user(&self, id: CallId) -> Result<Option<UserName>, AgentError> {
-        let here = lock(&self.0.calls.0).get(&id).map(|activity| activity.user.clone());
+        let here = self.0.calls.0.lock().get(&id).map(|activity| activity.user.clone());
         Ok(match here {
             Some(user) => Some(user),
             None => self.0.store.call(id).await?.map(|call| call.user),

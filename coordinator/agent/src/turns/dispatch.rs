@@ -1,20 +1,14 @@
 //! Claims conversations that are due, and keeps one worker on each.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use longarm_store::{Claim, ConversationId, Signal, Store, StoreError};
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::worker::Worker;
-use crate::{
-    agent::Shared,
-    news::{TURN_DUE, lock},
-};
+use crate::{agent::Shared, news::TURN_DUE};
 
 const POLL: Duration = Duration::from_secs(1);
 const BATCH: usize = 100;
@@ -38,11 +32,11 @@ struct Handle {
 
 impl Active {
     pub fn len(&self) -> usize {
-        lock(&self.workers).len()
+        self.workers.lock().len()
     }
 
     pub fn contains(&self, id: ConversationId) -> bool {
-        lock(&self.workers).contains_key(&id)
+        self.workers.lock().contains_key(&id)
     }
 }
 
@@ -70,7 +64,7 @@ async fn listen(store: &Store, turns: &Active) {
                 continue;
             }
             if let Some(worker) =
-                payload.parse().ok().and_then(|id| lock(&turns.workers).get(&id).map(|it| it.wake.clone()))
+                payload.parse().ok().and_then(|id| turns.workers.lock().get(&id).map(|it| it.wake.clone()))
             {
                 worker.notify_one();
             }
@@ -87,7 +81,7 @@ async fn poll(store: &Store, turns: &Active) {
             continue;
         }
         for (id, signal) in store.held_signals().await.unwrap_or_default() {
-            if let Some(worker) = lock(&turns.workers).get_mut(&id)
+            if let Some(worker) = turns.workers.lock().get_mut(&id)
                 && worker.signal.replace(signal) != Some(signal)
             {
                 worker.wake.notify_one();
@@ -98,7 +92,7 @@ async fn poll(store: &Store, turns: &Active) {
 
 async fn claim(shared: &Arc<Shared>) -> Result<(), StoreError> {
     loop {
-        let running: Vec<_> = lock(&shared.turns.workers).keys().copied().collect();
+        let running: Vec<_> = shared.turns.workers.lock().keys().copied().collect();
         let room = (shared.config.cognition.max_active_turns.get() as usize)
             .saturating_sub(running.len())
             .min(BATCH);
@@ -119,7 +113,7 @@ fn start(shared: &Arc<Shared>, claim: Claim) {
     let (wake, stop) = (Arc::new(Notify::new()), CancellationToken::new());
     let handle = Handle { wake: wake.clone(), stop: stop.clone(), signal: None };
     // An earlier worker here has let go of its lease or lost it.
-    if let Some(earlier) = lock(&shared.turns.workers).insert(id, handle) {
+    if let Some(earlier) = shared.turns.workers.lock().insert(id, handle) {
         earlier.stop.cancel();
     }
     let seat = Seat { shared: shared.clone(), id, wake };
@@ -144,7 +138,7 @@ struct Seat {
 
 impl Drop for Seat {
     fn drop(&mut self) {
-        let mut workers = lock(&self.shared.turns.workers);
+        let mut workers = self.shared.turns.workers.lock();
         if workers.len() >= self.shared.config.cognition.max_active_turns.get() as usize {
             self.shared.turns.look.notify_one();
         }

@@ -5,13 +5,14 @@
 
 use std::{
     sync::{
-        Mutex, OnceLock, PoisonError,
+        OnceLock,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, Instant},
 };
 
 use longarm_http::{Method, Reply, Request, Retry, Service};
+use parking_lot::Mutex;
 use reqwest::multipart::Form;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -112,7 +113,7 @@ impl Rest {
         if let Some(pause) = pause
             && (json["global"] == true || reply.header(RateLimitHeaders::BUCKET).is_none())
         {
-            *self.paused.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now() + pause);
+            *self.paused.lock() = Some(Instant::now() + pause);
         }
         judge(&reply, &json)?;
         wire::read(json)
@@ -133,7 +134,7 @@ impl Rest {
         if self.revoked.load(Ordering::Relaxed) {
             return Err(PlatformError::Revoked(BAD_TOKEN.into()));
         }
-        let paused = *self.paused.lock().unwrap_or_else(PoisonError::into_inner);
+        let paused = *self.paused.lock();
         match paused.and_then(|until| until.checked_duration_since(Instant::now())) {
             Some(left) => Err(PlatformError::RateLimited(left)),
             None => permit.map_err(|_| PlatformError::RateLimited(Duration::from_secs(1))),

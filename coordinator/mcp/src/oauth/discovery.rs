@@ -8,7 +8,7 @@ use rmcp::transport::{
 use url::{Host, Url};
 
 use super::{Client, Tokens, words};
-use crate::{McpError, clip, lock};
+use crate::{McpError, clip};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_REPLY_BYTES: usize = 1 << 20;
@@ -56,7 +56,7 @@ impl Tokens {
         let manager = AuthorizationManager::new_with_oauth_http_client(resource.clone(), fetcher).await;
         let mut manager = manager.map_err(failure)?;
         manager.set_allow_missing_issuer(true);
-        let challenge = lock(&self.known).challenge.clone();
+        let challenge = self.known.lock().challenge.clone();
         let found = Box::pin(manager.resolve_metadata_from_challenge(challenge.as_deref())).await;
         let metadata = found.map_err(failure)?.metadata;
         for endpoint in [&metadata.authorization_endpoint, &metadata.token_endpoint] {

@@ -15,7 +15,7 @@ use serde_json::json;
 use url::Url;
 
 use super::{Client, Tokens, discovery::failure, words};
-use crate::{GrantType, McpError, Server, clip, lock};
+use crate::{GrantType, McpError, Server, clip};
 
 const LIFETIME: Duration = Duration::from_secs(900);
 
@@ -52,7 +52,7 @@ impl Server {
             return Err(McpError::not_sent("it takes no login, since its credentials are in its settings"));
         }
         // Its refusal says where to log in, and for what.
-        if lock(&self.tokens.known).challenge.is_none() {
+        if self.tokens.known.lock().challenge.is_none() {
             self.connect().await.ok();
         }
         self.tokens.begin(redirect_uri, scope).await.map_err(|error| self.masked(error))
@@ -76,7 +76,7 @@ impl Tokens {
     async fn begin(&self, redirect_uri: &str, more: Option<&str>) -> Result<Login, McpError> {
         let (mut manager, client) = self.discover().await?;
         let mut scopes = self.scopes(&manager).await;
-        let lacking = lock(&self.known).lacking.clone();
+        let lacking = self.known.lock().lacking.clone();
         if !lacking.is_empty() || more.is_some() {
             scopes.extend(self.load().await?.0.into_iter().flat_map(|grant| grant.scopes));
             scopes.extend(lacking.into_iter().chain(words(more)));
@@ -144,7 +144,7 @@ impl Tokens {
             ("code_verifier", &ticket.verifier),
         ];
         let grant = self.request(ticket.client, &form, ticket.scopes).await?;
-        lock(&self.known).lacking.clear();
+        self.known.lock().lacking.clear();
         self.save(Some(&grant), None).await
     }
 

@@ -5,20 +5,17 @@ mod discovery;
 mod endpoint;
 mod login;
 
-use std::{
-    collections::BTreeSet,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 pub use login::Login;
 use longarm_config::Secret;
+use parking_lot::Mutex;
 use rmcp::transport::WWWAuthenticateParams;
 use serde_json::json;
 use tokio::time::{sleep, timeout};
 
 use self::endpoint::{Client, Grant};
-use crate::{GrantType, McpError, OAuthConfig, ServerConfig, digest, lock, servers::Shared};
+use crate::{GrantType, McpError, OAuthConfig, ServerConfig, digest, servers::Shared};
 
 /// How long a renewal may take, and how long others leave it alone.
 const RENEWAL: Duration = Duration::from_secs(25);
@@ -64,7 +61,7 @@ impl Tokens {
 
     /// The token to send, if there is any.
     pub async fn current(self: &Arc<Self>) -> Result<Option<String>, McpError> {
-        let known = lock(&self.known).grant.clone();
+        let known = self.known.lock().grant.clone();
         match known {
             Some(None) => Ok(None),
             Some(Some(grant)) if grant.is_fresh() => Ok(Some(grant.access)),
@@ -79,7 +76,7 @@ impl Tokens {
         let renewal = self.shared.tasks.spawn(async move {
             let _alone = this.renewing.lock().await;
             let grant = this.obtain(refused).await?;
-            lock(&this.known).grant = Some(grant.clone());
+            this.known.lock().grant = Some(grant.clone());
             Ok(grant.map(|grant| grant.access))
         });
         renewal.await.map_err(McpError::not_sent)?
@@ -126,7 +123,7 @@ impl Tokens {
             }
         };
         let Some(refresh) = refresh.filter(|_| self.config.grant() != GrantType::ClientCredentials) else {
-            scopes.extend(lock(&self.known).lacking.clone());
+            scopes.extend(self.known.lock().lacking.clone());
             let scope = Vec::from_iter(scopes.clone()).join(" ");
             let form = [("grant_type", "client_credentials"), ("scope", &scope)];
             return self.request(client, &form, scopes).await;
@@ -158,7 +155,7 @@ impl Tokens {
 
     /// Notes a refusal, and returns whether another token may do better.
     pub fn challenged(&self, challenge: &str, lacks_scope: bool) -> bool {
-        let mut known = lock(&self.known);
+        let mut known = self.known.lock();
         known.challenge = Some(challenge.to_owned()).filter(|it| !it.is_empty());
         if lacks_scope && let Ok(url) = self.url.parse() {
             known.lacking = words(WWWAuthenticateParams::parse(challenge, &url).scope.as_deref());
@@ -168,7 +165,7 @@ impl Tokens {
 
     /// What to say when the server takes no token that can be had.
     pub fn refusal(&self) -> McpError {
-        let lacking = Vec::from_iter(lock(&self.known).lacking.clone()).join(" ");
+        let lacking = Vec::from_iter(self.known.lock().lacking.clone()).join(" ");
         match self.config.grant() {
             GrantType::AuthorizationCode if lacking.is_empty() => self.needs_login("it needs a login"),
             GrantType::AuthorizationCode => {
@@ -183,12 +180,12 @@ impl Tokens {
     }
 
     pub fn forget(&self) {
-        lock(&self.known).grant = None;
+        self.known.lock().grant = None;
     }
 
     /// The tokens in memory, for masking.
     pub fn in_use(&self) -> Vec<String> {
-        let grant = lock(&self.known).grant.clone().flatten();
+        let grant = self.known.lock().grant.clone().flatten();
         grant.into_iter().flat_map(|grant| [Some(grant.access), grant.refresh]).flatten().collect()
     }
 }

@@ -15,7 +15,6 @@ use super::{Known, Server, status::HUNG};
 use crate::{
     Listing, McpError,
     config::seconds,
-    lock,
     servers::RESET,
     session::{Opener, Session},
     transport::Tail,
@@ -55,7 +54,7 @@ impl Server {
             Ok((_, listing)) => self.note_listing(listing).await,
             Err(error) => self.note_failure(error).await,
         }
-        let mut known = lock(&self.known);
+        let mut known = self.known.lock();
         (known.attempt, known.used, known.session) = (None, Some(Instant::now()), None);
         match &opened {
             Ok((session, _)) if !self.retired.is_cancelled() => {
@@ -128,11 +127,11 @@ impl Server {
 
     /// Stops using a session, which closes once its requests have ended. Returns whether it was in use.
     pub(super) fn let_go(&self, session: &Arc<Session>) -> bool {
-        lock(&self.known).session.take_if(|current| Arc::ptr_eq(current, session)).is_some()
+        self.known.lock().session.take_if(|current| Arc::ptr_eq(current, session)).is_some()
     }
 
     pub(crate) fn close_if_idle(&self) {
-        let mut known = lock(&self.known);
+        let mut known = self.known.lock();
         let is_idle = known.used.is_some_and(|used| used.elapsed() > seconds(self.limits().idle_timeout));
         known.session.take_if(|session| is_idle && Arc::strong_count(session) == 1);
     }
@@ -145,14 +144,14 @@ impl Server {
 
     pub(crate) fn reset(&self) {
         self.tokens.forget();
-        let mut known = lock(&self.known);
+        let mut known = self.known.lock();
         (known.session, known.failures, known.retry_at) = (None, 0, None);
     }
 
     /// Requests that are under way finish first.
     pub(crate) fn retire(&self) {
         self.retired.cancel();
-        let mut known = lock(&self.known);
+        let mut known = self.known.lock();
         (known.session, known.attempt) = (None, None);
     }
 }

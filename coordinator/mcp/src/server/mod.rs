@@ -3,13 +3,11 @@
 mod lifecycle;
 mod status;
 
-use std::{
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use longarm_config::{Mask, Secret};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 pub use status::{State, Status};
 use tokio::time::{Instant, timeout_at};
@@ -19,7 +17,7 @@ use self::{lifecycle::Attempt, status::Trouble};
 use crate::{
     Exchange, Listing, McpConfig, McpError, ServerConfig,
     config::{Definition, seconds},
-    digest, lock,
+    digest,
     oauth::Tokens,
     servers::Shared,
     session::{Caller, Patience, Session},
@@ -75,7 +73,7 @@ impl Server {
 
     /// Its tools as they were last listed, by any replica. It is the same `Arc` until they change.
     pub fn listing(&self) -> Option<Arc<Listing>> {
-        lock(&self.known).listing.as_ref().map(|(listing, _)| listing.clone())
+        self.known.lock().listing.as_ref().map(|(listing, _)| listing.clone())
     }
 
     /// What hides its credentials.
@@ -87,7 +85,7 @@ impl Server {
     /// server that has already failed here, or that hung on any replica or before a restart.
     pub async fn discover(self: &Arc<Self>) {
         let attempt = {
-            let mut known = lock(&self.known);
+            let mut known = self.known.lock();
             let is_fresh = |(_, at): &(_, Timestamp)| *at + RELIST_AFTER > Timestamp::now();
             let must_rest = known.retry_at.is_some_and(|at| at > Instant::now());
             if !self.config().is_enabled() || known.listing.as_ref().is_some_and(is_fresh) || must_rest {
@@ -112,7 +110,7 @@ impl Server {
 
     async fn session(self: &Arc<Self>) -> Result<Arc<Session>, McpError> {
         let attempt = {
-            let mut known = lock(&self.known);
+            let mut known = self.known.lock();
             known.used = Some(Instant::now());
             if let Some(session) = known.session.as_ref().filter(|session| session.is_open()) {
                 return Ok(session.clone());
@@ -148,7 +146,7 @@ impl Server {
             other => other,
         })?;
         let outcome = session.converse(method, params, caller).await.map_err(|error| self.masked(error));
-        lock(&self.known).used = Some(Instant::now());
+        self.known.lock().used = Some(Instant::now());
         match &outcome {
             Ok(_) | Err(McpError::Rejected(_)) => self.note_success().await,
             Err(error) => {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Server;
-use crate::{Listing, McpError, lock, servers::CHANGED};
+use crate::{Listing, McpError, servers::CHANGED};
 
 /// How the error of a server that was waited for in vain begins.
 pub(super) const HUNG: &str = "it did not start and answer within";
@@ -53,7 +53,7 @@ impl Trouble {
 
 impl Server {
     pub fn status(&self) -> Status {
-        let known = lock(&self.known);
+        let known = self.known.lock();
         let state = match known.trouble.as_ref().and_then(|trouble| trouble.state) {
             _ if !self.config().is_enabled() => State::Disabled,
             Some(state) => state,
@@ -69,7 +69,7 @@ impl Server {
         let listing =
             record.listing.as_ref().and_then(|(text, at)| Some((serde_json::from_str(text).ok()?, *at)));
         let trouble = record.trouble.as_deref().and_then(|text| serde_json::from_str::<Trouble>(text).ok());
-        let mut known = lock(&self.known);
+        let mut known = self.known.lock();
         if let Some((listing, at)) = listing
             && known.listing.as_ref().is_none_or(|(_, own)| *own < at)
         {
@@ -82,7 +82,7 @@ impl Server {
 
     pub(super) async fn note_listing(&self, listing: &Listing) {
         {
-            let mut known = lock(&self.known);
+            let mut known = self.known.lock();
             known.listing = Some((same_or_new(known.listing.take(), listing), Timestamp::now()));
             known.trouble.iter_mut().for_each(|trouble| trouble.state = None);
         }
@@ -91,7 +91,7 @@ impl Server {
 
     pub(super) async fn note_success(&self) {
         let had_failed =
-            lock(&self.known).trouble.as_mut().and_then(|trouble| trouble.state.take()).is_some();
+            self.known.lock().trouble.as_mut().and_then(|trouble| trouble.state.take()).is_some();
         if had_failed {
             self.publish(None).await;
         }
@@ -101,7 +101,7 @@ impl Server {
         let state = Some(if matches!(error, McpError::Login(_)) { State::NeedsLogin } else { State::Failed });
         let text = error.to_string();
         let before =
-            lock(&self.known).trouble.replace(Trouble { text: text.clone(), at: Timestamp::now(), state });
+            self.known.lock().trouble.replace(Trouble { text: text.clone(), at: Timestamp::now(), state });
         if before.is_none_or(|before| (before.state, &before.text) != (state, &text)) {
             tracing::warn!("the MCP server {:?} failed: {text}", self.name);
             self.publish(None).await;
@@ -110,7 +110,7 @@ impl Server {
 
     /// The row is only a cache, so a failure to write it fails nothing else.
     async fn publish(&self, listing: Option<&Listing>) {
-        let trouble = lock(&self.known).trouble.as_ref().map(|trouble| json!(trouble).to_string());
+        let trouble = self.known.lock().trouble.as_ref().map(|trouble| json!(trouble).to_string());
         let (store, listing) = (&self.shared.store, listing.map(|listing| json!(listing).to_string()));
         match store.save_mcp_record(&self.key, listing.as_deref(), trouble.as_deref()).await {
             Ok(()) => store.signal(CHANGED, ""),

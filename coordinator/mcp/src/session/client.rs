@@ -1,10 +1,11 @@
 //! What a server sends unasked: progress, news of its tools, and questions.
 
 use std::sync::{
-    Arc, Mutex,
+    Arc,
     atomic::{AtomicUsize, Ordering},
 };
 
+use parking_lot::Mutex;
 use rmcp::{
     ErrorData, RoleClient, Service,
     model::{
@@ -17,7 +18,7 @@ use serde_json::{Value, json};
 use tokio::sync::Notify;
 
 use super::{Caller, Event};
-use crate::{clip, lock};
+use crate::clip;
 
 const MAX_OPEN_QUESTIONS: usize = 64;
 
@@ -45,7 +46,7 @@ pub(super) struct Listening<'a> {
 
 impl Drop for Listening<'_> {
     fn drop(&mut self) {
-        lock(&self.inbox.listeners).retain(|listener| listener.request != self.request);
+        self.inbox.listeners.lock().retain(|listener| listener.request != self.request);
     }
 }
 
@@ -59,14 +60,14 @@ impl Inbox {
             caller: caller.clone(),
             progressed: progressed.clone(),
         };
-        lock(&self.listeners).push(listener);
+        self.listeners.lock().push(listener);
         Listening { inbox: self, request, progressed }
     }
 
     /// Only Streamable HTTP says which request a question belongs to. Otherwise it is the latest, unless that
     /// could put one person's question to another.
     fn addressee(&self, origin: Option<&InboundStreamOrigin>) -> Option<Listener> {
-        let listeners = lock(&self.listeners);
+        let listeners = self.listeners.lock();
         if let Some(InboundStreamOrigin::OutboundRequest(request)) = origin {
             return listeners.iter().find(|listener| listener.request == *request).cloned();
         }
@@ -118,7 +119,7 @@ impl Service<RoleClient> for Client {
             ServerNotification::ToolListChangedNotification(_) => self.inbox.tools_changed.notify_one(),
             ServerNotification::ProgressNotification(notification) => {
                 let progress = notification.params;
-                let listeners = lock(&self.inbox.listeners);
+                let listeners = self.inbox.listeners.lock();
                 if let Some(listener) = listeners.iter().find(|it| it.token == progress.progress_token) {
                     let total = progress.total.map(|total| format!("/{total}")).unwrap_or_default();
                     let line =

@@ -1,13 +1,9 @@
 //! A program's standard streams, with one message on each line. Any other line is taken for its log.
 
-use std::{
-    collections::BTreeMap,
-    io,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{collections::BTreeMap, io, sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use rmcp::{
     RoleClient,
     model::{ClientJsonRpcMessage, ServerJsonRpcMessage},
@@ -20,7 +16,7 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{MESSAGE_COST, Pace, reading};
-use crate::{McpError, lock};
+use crate::McpError;
 
 const TAIL_BYTES: usize = 1500;
 /// How long a program's last words may take after its output has ended.
@@ -55,7 +51,7 @@ pub(crate) struct Tail(Mutex<Vec<u8>>);
 
 impl Tail {
     pub fn push(&self, bytes: &[u8]) {
-        let mut kept = lock(&self.0);
+        let mut kept = self.0.lock();
         kept.extend_from_slice(&bytes[bytes.len().saturating_sub(2 * TAIL_BYTES)..]);
         if kept.len() > 2 * TAIL_BYTES {
             let excess = kept.len() - TAIL_BYTES;
@@ -67,7 +63,7 @@ impl Tail {
 
     /// `finding`, with the last lines below it.
     pub fn after(&self, finding: &str) -> String {
-        let text = String::from_utf8_lossy(&lock(&self.0)).into_owned();
+        let text = String::from_utf8_lossy(&self.0.lock()).into_owned();
         let mut lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         lines.dedup();
         let last = &lines[lines.len().saturating_sub(12)..];

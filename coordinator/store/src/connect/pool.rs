@@ -3,13 +3,14 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
 };
 
 use deadpool_postgres::{Manager, Object, Pool, PoolError, QueueMode};
 use futures_util::FutureExt;
+use parking_lot::Mutex;
 use tokio_postgres::{
     Row,
     types::{ToSql, Type},
@@ -176,7 +177,7 @@ impl Connection {
         params: Params<'a>,
     ) -> Result<Option<Vec<(&'a (dyn ToSql + Sync), Type)>>, StoreError> {
         let Some(known) = &self.database.unprepared else { return Ok(None) };
-        let known = || known.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || known.lock();
         let remembered = known().get(sql).cloned();
         let types = match remembered {
             Some(types) => types,

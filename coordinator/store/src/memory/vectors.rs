@@ -1,11 +1,8 @@
 //! The vector half of a search: HNSW where the database has pgvector, and exact search where it has not.
 
-use std::{
-    collections::HashMap,
-    ops::RangeInclusive,
-    sync::{LazyLock, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, ops::RangeInclusive, sync::LazyLock, time::Duration};
+
+use parking_lot::Mutex;
 
 use super::Shelf;
 use crate::{Store, StoreError, UserName, connect::Limit, derived_id, sql::Row};
@@ -64,7 +61,7 @@ impl Signature {
             );
             &*sql.leak()
         };
-        Some(*QUERIES.lock().unwrap_or_else(PoisonError::into_inner).entry(self).or_insert_with(write))
+        Some(*QUERIES.lock().entry(self).or_insert_with(write))
     }
 }
 

@@ -3,15 +3,12 @@
 mod key;
 mod rotation;
 
-use std::{
-    fmt,
-    path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{fmt, path::PathBuf, sync::Arc};
 
 use key::Key;
 pub use key::SecretKey;
 use longarm_config::Secret;
+use parking_lot::{Mutex, MutexGuard};
 pub use rotation::{KeyRotated, RotationError};
 
 use crate::{Store, StoreError};
@@ -81,7 +78,7 @@ impl Vault {
     }
 
     fn ring(&self) -> MutexGuard<'_, Ring> {
-        self.0.ring.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.ring.lock()
     }
 }
 

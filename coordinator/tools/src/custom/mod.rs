@@ -7,7 +7,7 @@ mod python;
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
     time::Duration,
 };
 
@@ -17,6 +17,7 @@ use longarm_agent::{
 };
 use longarm_store::{StoreError, StoredTool, Vault};
 use longarm_toolspec::Effect;
+use parking_lot::Mutex;
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -214,7 +215,7 @@ fn names_of<'a>(tools: impl IntoIterator<Item = &'a Arc<CustomTool>>) -> Vec<Str
 impl Shelf {
     /// The database is asked each time, so a change on any replica holds for the next call.
     async fn all(&self) -> Result<Vec<Arc<CustomTool>>, StoreError> {
-        let known = self.stored.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let known = self.stored.lock().clone();
         let revisions: Vec<_> = known.keys().copied().collect();
         let (mut all, mut stored) = (self.configured.clone(), HashMap::new());
         for StoredTool { name, revision, body } in
@@ -234,7 +235,7 @@ impl Shelf {
                 Err(why) => tracing::warn!("the custom tool {name} is left out: {why}"),
             }
         }
-        *self.stored.lock().unwrap_or_else(PoisonError::into_inner) = stored;
+        *self.stored.lock() = stored;
         Ok(all)
     }
 }

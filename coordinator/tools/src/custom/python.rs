@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
@@ -14,6 +14,7 @@ use longarm_fleet::{Demand, Outcome};
 use longarm_proto::RunRequest;
 use longarm_store::CallId;
 use longarm_toolspec::{Arguments, ToolArgs, processes::RunCommand};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::{
@@ -117,7 +118,7 @@ impl CustomTool {
             && let Ok(busy) = slot.busy.clone().try_lock_owned()
         {
             let (this, slot, means) = (self.clone(), slot.clone(), means.clone());
-            let mut readers = lock(&self.descriptions.readers);
+            let mut readers = self.descriptions.readers.lock();
             while readers.try_join_next().is_some() {}
             readers.spawn(async move {
                 this.read_anew(&slot, &scope, &means).await;
@@ -139,7 +140,7 @@ impl CustomTool {
         let until = Instant::now() + if read.is_ok() { FRESH_FOR } else { began.elapsed() * BACK_OFF };
         // A laptop that sleeps has not lost its tools.
         let tool = read.or_else(|why| slot.tool().and_then(Result::ok).ok_or(why));
-        *lock(&slot.reading) = Some(Reading { tool, until });
+        *slot.reading.lock() = Some(Reading { tool, until });
     }
 
     async fn describe(&self, scope: &Scope, means: &Means) -> Result<Arc<Registered>, String> {
@@ -204,7 +205,7 @@ impl CustomTool {
 
 impl Descriptions {
     fn slot(&self, place: String) -> Arc<Slot> {
-        let mut places = lock(&self.places);
+        let mut places = self.places.lock();
         if places.len() >= MAX_PLACES && !places.contains_key(&place) {
             places.clear();
         }
@@ -214,17 +215,13 @@ impl Descriptions {
 
 impl Slot {
     fn tool(&self) -> Option<Result<Arc<Registered>, String>> {
-        lock(&self.reading).as_ref().map(|reading| reading.tool.clone())
+        self.reading.lock().as_ref().map(|reading| reading.tool.clone())
     }
 
     fn is_due(&self, for_call: bool) -> bool {
         let holds = |it: &Reading| Instant::now() < it.until || for_call && it.tool.is_ok();
-        !lock(&self.reading).as_ref().is_some_and(holds)
+        !self.reading.lock().as_ref().is_some_and(holds)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Where the scope's call would run, less its conversation: reading a schema must not place a workspace.

@@ -7,10 +7,7 @@ mod names;
 mod offer;
 mod questions;
 
-use std::{
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use futures_util::future::{BoxFuture, join_all};
 pub use launch::launch_on_executor;
@@ -18,6 +15,7 @@ use longarm_agent::{Registered, Scope, ToolError, ToolSource};
 use longarm_mcp::{Server, Servers, Written};
 use longarm_store::StoreError;
 pub use offer::Offer;
+use parking_lot::Mutex;
 
 use crate::{Executors, Secrets};
 
@@ -70,7 +68,7 @@ impl McpTools {
         }
         let Self { parts, offers, .. } = self.clone();
         let renew = move || {
-            let mut offers = offers.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut offers = offers.lock();
             *offers = offer::renew(&offers, &servers, &parts);
             offers.clone()
         };

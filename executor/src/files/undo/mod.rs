@@ -14,14 +14,12 @@ mod tests;
 use std::{
     fs, io,
     path::{Path, PathBuf},
-    sync::{
-        PoisonError, RwLock, RwLockReadGuard,
-        atomic::{AtomicI64, AtomicU64, Ordering},
-    },
+    sync::atomic::{AtomicI64, AtomicU64, Ordering},
 };
 
 use arc_swap::ArcSwap;
 use longarm_proto::{CallContext, UndoReply};
+use parking_lot::{RwLock, RwLockReadGuard};
 
 use self::manifest::Manifest;
 use super::{
@@ -145,7 +143,7 @@ impl Snapshots {
     }
 
     fn share(&self) -> RwLockReadGuard<'_, ()> {
-        self.in_use.read().unwrap_or_else(PoisonError::into_inner)
+        self.in_use.read()
     }
 
     fn turn_path(&self, turn: &str) -> PathBuf {

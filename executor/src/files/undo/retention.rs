@@ -5,7 +5,7 @@ use std::{
     ffi::OsString,
     fs, io,
     path::Path,
-    sync::{PoisonError, atomic::Ordering},
+    sync::atomic::Ordering,
     time::Duration,
 };
 
@@ -38,7 +38,7 @@ impl Snapshots {
 
     /// Keeps the newest manifests that fit in `budget`, and the objects that they name.
     pub(super) fn collect(&self, budget: u64) -> io::Result<()> {
-        let _exclusive = self.in_use.write().unwrap_or_else(PoisonError::into_inner);
+        let _exclusive = self.in_use.write();
         let mut stored = HashMap::new();
         for entry in fs::read_dir(&self.objects)? {
             let entry = entry?;

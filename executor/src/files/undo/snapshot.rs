@@ -1,9 +1,11 @@
 //! Takes a snapshot within its budgets: first a cheap look at every file, then copies of the new ones.
 
 use std::{
-    sync::{RwLockReadGuard, atomic::Ordering},
+    sync::atomic::Ordering,
     time::{Duration, Instant},
 };
+
+use parking_lot::RwLockReadGuard;
 
 use super::{
     Snapshots,

@@ -14,13 +14,14 @@ mod view;
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub(super) use enter::Confinement;
 use enter::Handle;
 use limits::Limits;
 use namespaces::Privilege;
+use parking_lot::Mutex;
 use view::{Request, View};
 
 use super::entry::Way;
@@ -126,13 +127,13 @@ impl Cells {
     }
 
     pub fn forget(&self, workspace: &Path) {
-        lock(&self.ready).retain(|prepared| prepared.request.workspace != workspace);
+        self.ready.lock().retain(|prepared| prepared.request.workspace != workspace);
     }
 
     /// Its few dozen `lstat` calls hit the kernel's cache, and cost less than a hop to another thread.
     fn find(&self, request: &Request) -> Option<Arc<Cell>> {
         let prepared = {
-            let mut ready = lock(&self.ready);
+            let mut ready = self.ready.lock();
             let index = ready.iter().rposition(|prepared| prepared.request == *request)?;
             ready[index..].rotate_left(1);
             Arc::clone(ready.last()?)
@@ -141,19 +142,19 @@ impl Cells {
     }
 
     fn add(&self, request: Request) -> Result<Arc<Cell>, SandboxError> {
-        let mut swept = lock(&self.building);
+        let mut swept = self.building.lock();
         if let Some(cell) = self.find(&request) {
             return Ok(cell);
         }
         if swept.is_none_or(|at| at.elapsed() > SWEEP_EVERY) {
             let mut in_use = vec![request.workspace.clone()];
-            in_use.extend(lock(&self.ready).iter().map(|prepared| prepared.request.workspace.clone()));
+            in_use.extend(self.ready.lock().iter().map(|prepared| prepared.request.workspace.clone()));
             Scratch::sweep(&self.site.scratch_root, &in_use);
             *swept = Some(Instant::now());
         }
         // A path can vanish between the plan and its mount.
         let prepared = Arc::new(self.build(request.clone()).or_else(|_| self.build(request))?);
-        let mut ready = lock(&self.ready);
+        let mut ready = self.ready.lock();
         ready.retain(|other| other.request != prepared.request);
         if ready.len() == MAX_CELLS {
             ready.remove(0);
@@ -204,8 +205,4 @@ impl Cells {
         };
         Ok(Prepared { request, cell: Arc::new(Cell { entry, fds }), watched })
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
