@@ -117,7 +117,8 @@ fn tools(reader: &mut Reader<'_>, tools: &Key<'_>) {
     }
 
     let (mode, allowed) = (tools.at("shell.mode"), tools.at("shell.allowedCommands"));
-    let is_full = mode.text().is_some_and(|mode| mode == "full-access");
+    // The loader takes any case, and `_` for `-`.
+    let is_full = mode.text().is_some_and(|mode| mode.to_lowercase().starts_with("full"));
     if let Some(setting) = reader.set("local_executor.shell.mode", &mode, values::prose).filter(|_| is_full) {
         setting.warn("With `full-access`, any command that is not denied runs without approval.");
     }

@@ -152,7 +152,7 @@ async fn deerflows_models_tools_agents_and_facts_work_though_variables_are_missi
             ("models[1]", "only OpenAI's and Anthropic's"),
             ("models[2].base_url", "PRIVATE_URL is not set"),
             ("tools[4]", "no such tool"),
-            ("mcpServers.blank.type", "`command` or a `url`"),
+            ("mcpServers.blank", "`command` or a `url`"),
             ("mcpServers.remote.oauth.refresh_skew_seconds", "no such setting"),
             ("subagents.custom_agents.analyst.tools[3]", "nothing of this name"),
             ("mood", "no such setting"),

@@ -67,6 +67,7 @@ fn a_fragment_from_each_programs_manual_is_told_by_its_keys() {
 fn what_lets_more_run_comes_with_a_warning() {
     for text in [
         r#"{"tools": {"shell": {"mode": "full-access"}}}"#,
+        r#"{"tools": {"shell": {"mode": "FULL_ACCESS"}}}"#,
         r#"{"tools": {"shell": {"allowedCommands": ["docker"]}}}"#,
         r#"{"tools": {"enableBrowserTools": true}}"#,
         r#"{"telegram": {"botToken": "1:a"}}"#,
