@@ -40,8 +40,7 @@ impl Options {
                 _ => bail!("usage: {USAGE}\nRows: {}", ROWS.map(|(name, _)| name).join(" ")),
             }
         }
-        let is_whole = !options.quick && options.rows.is_empty();
-        ensure!(options.docs.is_none() || is_whole, "--docs takes a whole run: no --quick, and no rows");
+        ensure!(options.docs.is_none() || options.rows.is_empty(), "--docs needs every row, so name none");
         Ok(options)
     }
 }
@@ -54,15 +53,19 @@ async fn main() -> Result<()> {
     binaries()?;
     rig::usage::allow_many_files()?;
     let mut report = Report::new(options.quick)?;
+    let mut failures = Vec::new();
     for (name, row) in ROWS {
         if options.rows.is_empty() || options.rows.iter().any(|chosen| chosen == name) {
             let (began, world) = (Instant::now(), World::new()?);
-            row(&world, &sizes, &mut report).await.with_context(|| format!("the row {name} failed"))?;
-            world.finish()?;
+            match row(&world, &sizes, &mut report).await {
+                Ok(()) => world.finish()?,
+                Err(error) => failures.push(format!("the row {name} failed: {error:#}")),
+            }
             eprintln!("{name}: {:.0} s", began.elapsed().as_secs_f64());
         }
     }
     report.print();
     report.save(&options.out)?;
+    ensure!(failures.is_empty(), "{}", failures.join("\n"));
     options.docs.map_or(Ok(()), |docs| report.publish(&docs))
 }

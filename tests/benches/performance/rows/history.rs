@@ -13,7 +13,7 @@ use crate::{
 };
 
 const FEW: usize = 100;
-/// Two of them are the model's.
+/// One of them is the model's two replies.
 const MESSAGES_IN_A_TURN: usize = 50;
 const STEPS_IN_A_TURN: usize = 4;
 
@@ -58,7 +58,7 @@ async fn fill(stage: &Stage, messages: usize) -> Result<Talk<'_>> {
     let mut text = || Vec::from_iter((0..50).map(|_| format!("word{}", random.u32(..5000)))).join(" ");
     for _ in 0..messages / MESSAGES_IN_A_TURN {
         talk.begin(&text())?;
-        for _ in 3..MESSAGES_IN_A_TURN {
+        for _ in 2..MESSAGES_IN_A_TURN {
             talk.post(&text())?;
         }
         talk.reply(&text())?;
