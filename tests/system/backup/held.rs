@@ -34,35 +34,34 @@ async fn nothing_that_was_unfinished_in_a_backup_acts_again_without_the_owner() 
     let (asking, _) = send(json!({}), "run touch approved").await?;
     let (unsent, conversation) = send(json!({"executor": "away"}), "run echo unsent >> ran").await?;
     let (command, _) = send(json!({"executor": "away"}), "!echo command >> ran").await?;
-    let direct = json!({"arguments": {"command": "echo direct >> ran", "executor": "away"}});
-    let direct = old.request(Method::POST, "/v1/tools/run_command").json(&direct).send();
     let job = json!({"name": "job", "description": "A job.", "schedule": "every 2 hours", "command": "echo job >> ran"});
     let job = tool(&old, "create_automation", job).await?;
+    assert_eq!(old.turn(&asking).await?["status"], "waiting");
+    let parked = "SELECT count(*) FROM calls WHERE waiting_for IS NOT NULL";
+    let all_begun =
+        async || Ok(lines(home.workspace().join("ran")).len() == 2 && first.sql(parked).await? == "2");
+    until("the calls to begin", all_begun).await?;
+
+    // A call outside any turn is approved, and its executor has yet to hear of that.
+    let direct = old.run("touch direct; echo direct >> ran").await?;
+    home.process().pause()?;
+    old.post(&format!("/v1/approvals/{}", text(&direct["approval_id"])), json!({"decision": "approve"}))
+        .await?;
     let file = world.path("work/longarm.backup");
-    let take = async {
-        assert_eq!(old.turn(&asking).await?["status"], "waiting");
-        let parked = "SELECT count(*) FROM calls WHERE waiting_for IS NOT NULL";
-        let all_begun =
-            async || Ok(lines(home.workspace().join("ran")).len() == 2 && first.sql(parked).await? == "3");
-        until("the calls to begin", all_begun).await?;
-        // The schedule comes due after the backup, and before the restore.
-        first.sql("UPDATE automations SET next_at = now() + interval '1 hour'").await?;
-        backup(&world, &old, &file).ok().await?;
-        away.restart().await
-    };
-    let (direct, taken) = tokio::join!(direct, take);
-    taken?;
-    let direct: Value = direct?.json().await?;
+    backup(&world, &old, &file).ok().await?;
+    home.process().resume()?;
+    away.restart().await?;
     world.write(home.workspace().join("go"), "")?;
     for turn in [&running, &unsent, &command] {
         assert_eq!(old.turn(turn).await?["status"], "done");
     }
     telegram.shown(OWNER, "chat ended").await?;
-    until("the direct call", async || Ok(lines(away.workspace().join("ran")).len() == 3)).await?;
+    until("the direct call", async || Ok(lines(home.workspace().join("ran")).len() == 3)).await?;
     old.kill().await?;
 
     let restored = restore_into(&world, &second, &file).await?;
     assert_eq!((&restored["held_turns"], &restored["unknown_calls"]), (&json!(5), &json!(1)), "{restored}");
+    // The schedule came due between the backup and the restore.
     second.sql("UPDATE automations SET next_at = (SELECT taken_at FROM restores)").await?;
     let new = start(&second).await?;
     for executor in [&home, &away] {
@@ -102,7 +101,7 @@ async fn nothing_that_was_unfinished_in_a_backup_acts_again_without_the_owner() 
     assert!(metrics().await?.contains("\nlongarm_turns_held 0\n"));
     assert_eq!(
         (lines(home.workspace().join("ran")).len(), lines(away.workspace().join("ran")).len()),
-        (2, 3)
+        (3, 2)
     );
     world.finish()
 }

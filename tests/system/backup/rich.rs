@@ -11,6 +11,8 @@ const OTHER_ROWS: &str = r"
     CREATE TEMPORARY VIEW one AS SELECT id, conversation, turn FROM calls WHERE turn IS NOT NULL ORDER BY id LIMIT 1;
     INSERT INTO workspace_notices (conversation, target, reason) SELECT conversation, 'pool=gone', 'It was replaced' FROM one;
     INSERT INTO executors (name, revoked_at) VALUES ('revoked', now());
+    INSERT INTO workspaces (conversation, executor, targets, private, incarnation)
+        SELECT conversation, 'revoked', '{pool=old}', false, 'gone' FROM one;
     INSERT INTO drains (executor) VALUES ('revoked');
     INSERT INTO last_restart (call) SELECT id FROM one;
     INSERT INTO recoveries (conversation) SELECT conversation FROM one;
@@ -80,6 +82,8 @@ pub async fn fill_the_rest(
     for said in ["Something to summarise.", "And more.", "/compact"] {
         api.say(&compacted, said).await?;
     }
+    // A search first takes in what has been said.
+    api.get("/v1/memory/search?query=geranium").await?;
     let embedded =
         "SELECT EXISTS (SELECT FROM episode_claims) AND bool_and(embedding IS NOT NULL) FROM passage_vectors";
     until("memory to be indexed", async || Ok(database.sql(embedded).await? == "t")).await?;
