@@ -34,12 +34,13 @@ async fn nothing_that_was_unfinished_in_a_backup_acts_again_without_the_owner() 
     let (asking, _) = send(json!({}), "run touch approved").await?;
     let (unsent, conversation) = send(json!({"executor": "away"}), "run echo unsent >> ran").await?;
     let (command, _) = send(json!({"executor": "away"}), "!echo command >> ran").await?;
+    let (delegating, _) = send(json!({"executor": "away"}), "Delegate.").await?;
     let job = json!({"name": "job", "description": "A job.", "schedule": "every 2 hours", "command": "echo job >> ran"});
     let job = tool(&old, "create_automation", job).await?;
     assert_eq!(old.turn(&asking).await?["status"], "waiting");
     let parked = "SELECT count(*) FROM calls WHERE waiting_for IS NOT NULL";
     let all_begun =
-        async || Ok(lines(home.workspace().join("ran")).len() == 2 && first.sql(parked).await? == "2");
+        async || Ok(lines(home.workspace().join("ran")).len() == 2 && first.sql(parked).await? == "3");
     until("the calls to begin", all_begun).await?;
 
     // A call outside any turn is approved, and its executor has yet to hear of that.
@@ -52,7 +53,7 @@ async fn nothing_that_was_unfinished_in_a_backup_acts_again_without_the_owner() 
     home.process().resume()?;
     away.restart().await?;
     world.write(home.workspace().join("go"), "")?;
-    for turn in [&running, &unsent, &command] {
+    for turn in [&running, &unsent, &command, &delegating] {
         assert_eq!(old.turn(turn).await?["status"], "done");
     }
     telegram.shown(OWNER, "chat ended").await?;
@@ -60,7 +61,7 @@ async fn nothing_that_was_unfinished_in_a_backup_acts_again_without_the_owner() 
     old.kill().await?;
 
     let restored = restore_into(&world, &second, &file).await?;
-    assert_eq!((&restored["held_turns"], &restored["unknown_calls"]), (&json!(5), &json!(1)), "{restored}");
+    assert_eq!((&restored["held_turns"], &restored["unknown_calls"]), (&json!(6), &json!(1)), "{restored}");
     // The schedule came due between the backup and the restore.
     second.sql("UPDATE automations SET next_at = (SELECT taken_at FROM restores)").await?;
     let new = start(&second).await?;
@@ -68,7 +69,7 @@ async fn nothing_that_was_unfinished_in_a_backup_acts_again_without_the_owner() 
         repoint(&world, executor.home(), &new).await?;
         new.online(executor.name()).await?;
     }
-    for turn in [&running, &asking, &unsent, &command] {
+    for turn in [&running, &asking, &unsent, &command, &delegating] {
         let is_held = |it: &Value| it["status"] == "waiting" && text(&it["text"]).contains("longarm held");
         until("a turn to say that it is held", async || Ok(is_held(&new.turn(turn).await?))).await?;
     }
@@ -86,6 +87,9 @@ async fn nothing_that_was_unfinished_in_a_backup_acts_again_without_the_owner() 
     assert!(turn["status"] == "done" && text(&turn["text"]).starts_with("Warned."), "{turn}");
     let turn = new.say(&conversation, "Go on.").await?;
     assert!(turn["id"] == *unsent && text(&turn["text"]).contains("outcome unknown"), "{turn}");
+    new.cli(["held", "resume", &delegating]).ok().await?;
+    let turn = new.turn(&delegating).await?;
+    assert!(turn["status"] == "done" && text(&turn["text"]).contains("outcome unknown"), "{turn}");
     new.cli(["held", "cancel", &command]).ok().await?;
     assert_eq!(new.turn(&command).await?["status"], "cancelled");
     telegram.shown(OWNER, "Send /resume").await?;
@@ -101,7 +105,7 @@ async fn nothing_that_was_unfinished_in_a_backup_acts_again_without_the_owner() 
     assert!(metrics().await?.contains("\nlongarm_turns_held 0\n"));
     assert_eq!(
         (lines(home.workspace().join("ran")).len(), lines(away.workspace().join("ran")).len()),
-        (3, 2)
+        (3, 3)
     );
     world.finish()
 }

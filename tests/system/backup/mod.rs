@@ -14,7 +14,8 @@ use std::{
 
 use longarm_tests::prelude::*;
 
-/// Runs `run COMMAND` and reports its result, unless it has been warned of a restore. It repeats anything else.
+/// Runs `run COMMAND` and reports its result, unless it has been warned of a restore.
+/// `Delegate.` has a sub-agent run one, and anything else is repeated.
 async fn careful_model() -> Result<ScriptedModel> {
     ScriptedModel::answering(|request| {
         let warned = request.body.to_string().contains("The turn may have gone on after that");
@@ -22,6 +23,9 @@ async fn careful_model() -> Result<ScriptedModel> {
             request.users().into_iter().rev().find_map(|said| said.split_once("run ")?.1.lines().next());
         match order {
             _ if warned => Answer::text(format!("Warned. {}", request.results().concat())),
+            None if request.last_user().contains("Delegate.") && request.rounds() == 0 => {
+                Answer::call("delegate_task", json!({"objective": "run echo sub-agent >> ran"}))
+            }
             Some(command) if request.rounds() == 0 => {
                 Answer::call("run_command", json!({"command": command}))
             }

@@ -44,7 +44,8 @@ async fn record(world: &World, database: &Database, folder: &Path) -> Result<()>
     let api =
         keeper(world, database, &model).config(embedder.config("tiny")).config(telegram.config(&[1001]));
     let api = api.start().await?;
-    let home = world.executor("home").join(&api).await?;
+    // Its PATH is recorded, and should say nothing of the machine.
+    let home = world.executor("home").env("PATH", "/usr/bin:/bin").join(&api).await?;
     telegram.exchange(1001, "Hello", "Heard").await?;
     let content = rich::fill(&api).await?;
     rich::fill_the_rest(world, &api, database, &content).await?;
@@ -127,6 +128,37 @@ async fn the_dump_the_backup_and_the_executor_home_of_every_release_open() -> Re
             open(&world, &release, &restored, json!({}))
         )?;
     }
+    world.finish()
+}
+
+#[tokio::test]
+async fn a_backup_of_an_older_schema_is_loaded_as_it_was_and_then_migrated() -> Result<()> {
+    let world = World::new()?;
+    let (old, new) = (world.database().await?, world.database().await?);
+    let migrations = entries(&repository().join(MIGRATIONS))?;
+    for migration in &migrations[..7] {
+        old.sql(&format!("SELECT;\n{}", fs::read_to_string(migration)?)).await?;
+    }
+    let rows = r#"CREATE TABLE longarm_migrations AS SELECT generate_series(1, 7) AS version;
+        INSERT INTO conversations (id, settings) VALUES (gen_random_uuid(), '{"user": "dev"}');
+        INSERT INTO turns (id, conversation, command) SELECT gen_random_uuid(), id, false FROM conversations;
+        INSERT INTO calls (id, tool, request, question) VALUES (gen_random_uuid(), 'tool', '{}', '{}')"#;
+    old.sql(rows).await?;
+    let file = world.path("work/old");
+    let backup = world.longarm(["backup", "--json"]).arg(&file).env("LONGARM_DATABASE_URL", old.url());
+    assert_eq!(backup.json().await?["schema"], 7);
+    assert_eq!(restore_into(&world, &new, &file).await?["held_turns"], 1);
+
+    let version = "SELECT max(version) FROM longarm_migrations";
+    assert_eq!(
+        (old.sql(version).await?, new.sql(version).await?),
+        ("7".into(), migrations.len().to_string())
+    );
+    // Later migrations fill these in from the rows that they find.
+    assert_eq!(
+        new.sql("SELECT c.user_name, approval = calls.id FROM conversations c, calls").await?,
+        "dev|t"
+    );
     world.finish()
 }
 
