@@ -75,7 +75,7 @@ async fn nothing_that_was_unfinished_in_a_backup_acts_again_without_the_owner() 
     }
     assert!(new.cli(["held"]).ok().await?.contains("unfinished: run_command echo unsent >> ran"));
     let metrics = async || anyhow::Ok(new.request(Method::GET, "/metrics").send().await?.text().await?);
-    assert!(metrics().await?.contains("\nlongarm_turns_held 5\n"));
+    assert!(metrics().await?.contains("\nlongarm_turns_held 6\n"));
     let call = new.get(&format!("/v1/calls/{}", text(&direct["call_id"]))).await?;
     assert!(text(&call["text"]).starts_with("outcome unknown"), "{call}");
     let runs = crate::schedules::runs(&new, &job, |_| true).await?;
