@@ -56,6 +56,9 @@ impl Journal {
     pub fn checkpoint(&self, turn: TurnId) -> (i64, Entry) {
         let spoke =
             self.entries.iter().rfind(|(_, it)| matches!(it, Entry::Message { role: Role::User, .. }));
+        // With no word from the user, every turn that made calls counts as unattended.
+        let spoke =
+            spoke.or_else(|| self.entries.iter().find(|(_, it)| matches!(it, Entry::CallStarted { .. })));
         let needed = [Some(turn), spoke.map(|(owner, _)| *owner), self.replied_before(turn)];
         let cut =
             needed.iter().flatten().filter_map(|turn| self.starts.get(turn).copied()).min().unwrap_or(0);

@@ -198,13 +198,18 @@ proptest! {
                 2 => conversation.post("!ls"),
                 3 => conversation.turns.iter_mut().skip(choice % 3).take(1).for_each(|turn| turn.cancel_requested = true),
                 4..7 => conversation.compact(choice),
+                7 | 8 if conversation.turns.is_empty() => {
+                    conversation.post("a process ended");
+                    conversation.turns[0].unread[0].role = Role::System;
+                }
                 _ => drop(conversation.step(choice, LIMITS)),
             }
             let decide = |journal: Journal| {
                 let (prompt, turns) = (build(&journal), &conversation.turns);
                 let reflex = turns.first().map(|turn| is_reflex(&journal, turn.id, 3));
+                let alone = turns.first().map(|turn| journal.unattended_before(turn.id));
                 let step = next_step(&journal, turns, LIMITS).map(|(_, step)| step);
-                (journal.last_seq(), prompt.system, prompt.core, prompt.messages, reflex, step)
+                (journal.last_seq(), prompt.system, prompt.core, prompt.messages, reflex, alone, step)
             };
             prop_assert_eq!(decide(conversation.tail()), decide(conversation.journal()));
         }
