@@ -56,6 +56,8 @@ impl Memory {
     /// Serves the model. It never ends.
     pub async fn serve(&self) {
         self.0.embedder.serve().await;
+        // With an endpoint or no embedder there is nothing to serve, and upkeep must go on all the same.
+        std::future::pending().await
     }
 
     /// Embeds in the background, until the first moment after `stop` at which no batch is under way.
