@@ -1,6 +1,7 @@
 //! Backups, restores, rotation, and the data that earlier releases left.
 
 mod held;
+mod homes;
 mod load;
 mod refusals;
 mod releases;

@@ -3,6 +3,7 @@
 use std::{
     fs::{self, File, TryLockError},
     io::ErrorKind,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
@@ -80,6 +81,17 @@ impl Home {
 
     pub fn create(&self) -> Result<()> {
         longarm_config::create_private_dir(&self.0).map_err(|error| self.unusable(&error))
+    }
+
+    /// For commands that leave private files here, which under `sudo` would shut the coordinator's user out.
+    pub fn require_own(&self) -> Result<()> {
+        let is_anothers = self.0.metadata().is_ok_and(|folder| folder.uid() != 0);
+        ensure!(
+            !(is_anothers && rustix::process::geteuid().is_root()),
+            "{} is another user's, who could not read what root writes there\n  Run this as that user.",
+            self.0.display()
+        );
+        Ok(())
     }
 
     pub fn config_changed(&self) -> Option<SystemTime> {

@@ -5,9 +5,9 @@ mod settings;
 mod skills;
 mod stored;
 
-use std::{os::unix::fs::MetadataExt, path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use longarm_api::wire::ConfigState;
 use longarm_import::{Destination, LocalWorkspace, Plan};
 
@@ -42,12 +42,9 @@ struct Mode {
 /// Files are read and written on the runtime's own thread, which has nothing else to do meanwhile.
 pub async fn run(Args { path, dry_run, force, format }: Args) -> Result<ExitCode> {
     let (home, mode) = (Home::locate()?, Mode { dry_run, force });
-    let is_anothers = home.path().metadata().is_ok_and(|folder| folder.uid() != 0);
-    ensure!(
-        dry_run || !(is_anothers && rustix::process::geteuid().is_root()),
-        "{} is another user's, who could not read what root writes there\n  Run this as that user.",
-        home.path().display()
-    );
+    if !dry_run {
+        home.require_own()?;
+    }
     let config = Config::load(home.path())?;
     let file = SettingsFile::open(home.path())?;
     settings::check(&file.text).context("longarm.yaml has a mistake, so nothing was imported")?;

@@ -65,6 +65,7 @@ pub async fn run(Args { file, check, format }: Args) -> Result<()> {
     }
 
     let home = Home::locate()?;
+    home.require_own().with_context(refused)?;
     let config = settings::load(&home)?;
     check_key(&home, &manifest).with_context(refused)?;
     let claim = claim(&home, &config).await.with_context(refused)?;
@@ -242,7 +243,8 @@ fn report(home: &Home, config: &Config, place: &str, summary: &Summary) {
         );
     }
     terminal::note(
-        "Stop the old coordinator, if it still runs, and start this one with `longarm up`. If its address is new, \
-         run `longarm-executor repoint ADDRESS` on each executor.",
+        "If the old coordinator still runs, stop it now: a schedule that comes due from now on would run on both. \
+         Start this one with `longarm up`. If its address is new, run `longarm-executor repoint ADDRESS` on each \
+         executor.",
     );
 }

@@ -28,6 +28,7 @@ use crate::{
     server::{
         database::{Database, explain},
         home::{Claim, Home, State, variable},
+        hosting,
     },
     terminal,
 };
@@ -50,9 +51,9 @@ pub async fn run(Args { file, no_key, format }: Args) -> Result<()> {
     let clash = "`--json` and the backup cannot share standard output";
     ensure!(!format.json || file != Path::new("-"), Usage(clash.into()));
     let home = Home::locate()?;
-    let config = settings::load(&home)?;
+    let mut config = settings::load(&home)?;
     let files = home_files::list(home.path())?;
-    let (database, _claim) = reach(&home, &config).await?;
+    let (database, _claim) = reach(&home, &mut config).await?;
     let source = database.url().to_string();
 
     let taken = unless_interrupted(async {
@@ -64,7 +65,7 @@ pub async fn run(Args { file, no_key, format }: Args) -> Result<()> {
             longarm: env!("CARGO_PKG_VERSION").into(),
             secret_key: if no_key { None } else { secret_key(&home, &snapshot.contents) },
             token: home.existing_token().ok().filter(|_| !no_key).map(|token| token.expose().into()),
-            local_executor: config.local_executor().is_some(),
+            local_executor: hosting::has_local_executor(&config),
             database: snapshot.contents.clone(),
         };
         let (destination, mut summary) = (Destination::open(&file)?, Summary::of(&manifest));
@@ -114,7 +115,8 @@ pub async fn run(Args { file, no_key, format }: Args) -> Result<()> {
 }
 
 /// The database of the home's server. An embedded one that nobody runs is started, under the home's lock.
-async fn reach(home: &Home, config: &Config) -> Result<(Database, Option<Claim>)> {
+/// Where the server took its database from its own environment, `config` gains it.
+async fn reach(home: &Home, config: &mut Config) -> Result<(Database, Option<Claim>)> {
     if config.database_url.is_some() {
         return Ok((Database::start(home, config).await?, None));
     }
@@ -122,17 +124,17 @@ async fn reach(home: &Home, config: &Config) -> Result<(Database, Option<Claim>)
     while Instant::now() < deadline {
         let url = match home.state()? {
             State::Ready(record) if record.embedded => embedded::url_of_running(home.path()).await?,
-            // `longarm serve` took its database from its own environment.
-            State::Ready(record) => variable("DATABASE_URL")
-                .and_then(|url| DatabaseUrl::parse(url.expose()).ok())
-                .filter(|url| url.to_string() == record.database)
-                .with_context(|| {
+            State::Ready(record) => {
+                config.database_url = variable("DATABASE_URL");
+                let url = config.database_url.as_ref().and_then(|url| DatabaseUrl::parse(url.expose()).ok());
+                url.filter(|url| url.to_string() == record.database).with_context(|| {
                     format!(
                         "the running server uses {}, which its settings do not name\n  \
                          Set LONGARM_DATABASE_URL to that database's URL.",
                         record.database
                     )
-                })?,
+                })?
+            }
             State::Stopped if !embedded::has_data(home.path()) => bail!(
                 "there is nothing to back up: {} has no database\n  Set LONGARM_HOME to the coordinator's folder, or \
                  LONGARM_DATABASE_URL to its database. A backup is not taken through LONGARM_URL.",

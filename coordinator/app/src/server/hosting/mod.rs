@@ -46,6 +46,11 @@ pub fn load(home: &Path, directly: bool) -> Result<Config> {
     Ok(config)
 }
 
+/// Whether `longarm serve` runs a local executor under these settings, on this host.
+pub fn has_local_executor(config: &Config) -> bool {
+    config.local_executor().is_some() || config.local_executor.is_none() && Railway::detect().is_some()
+}
+
 /// Some private networks have only IPv6, and some containers have none. `[::]` takes IPv4 too.
 fn every_interface() -> &'static str {
     if UdpSocket::bind((Ipv6Addr::LOCALHOST, 0)).is_ok() { "[::]" } else { "0.0.0.0" }
