@@ -60,6 +60,7 @@ impl Canvas {
             let (label, colour) = match share {
                 ..1.0 => (format!("1/{}", 1.0 / share), "#eaeef2"),
                 1.0 => ("1".to_owned(), "#1f2328"),
+                4.0.. => (format!("{share}+"), "#eaeef2"),
                 _ => (share.to_string(), "#eaeef2"),
             };
             self.0.push(format!("<path d='M{:.1} {}V{bottom}' stroke='{colour}'/>", x(share), top + LINE));
