@@ -7,7 +7,7 @@ use longarm_proto::ProcessEnded;
 use longarm_store::{Store, Vault};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::{
-    sync::{Semaphore, broadcast, watch},
+    sync::{OwnedSemaphorePermit, Semaphore, broadcast, watch},
     time::Instant,
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -18,6 +18,7 @@ use crate::{
 
 /// Connections that have not yet said who they are.
 const MAX_HANDSHAKES: usize = 512;
+const FEW_HANDSHAKES: usize = 8;
 const EVENT_BACKLOG: usize = 1024;
 /// A stopping replica does not wait longer than this for a database that is away.
 const FAREWELL: Duration = Duration::from_secs(2);
@@ -91,6 +92,15 @@ impl Fleet {
         fleet.spawn(fleet.clone().accept(listen.executors));
         fleet.spawn(fleet.clone().dial_listening_executors());
         Ok(fleet)
+    }
+
+    /// Admits only a few executors at a time until the permit is dropped. A large fleet that returns all at
+    /// once would otherwise queue ahead of each statement that the replica needs in order to start.
+    #[must_use]
+    pub fn admit_slowly(&self) -> Option<OwnedSemaphorePermit> {
+        let handshakes = self.inner.handshakes.clone();
+        let spare = handshakes.available_permits().saturating_sub(FEW_HANDSHAKES);
+        handshakes.try_acquire_many_owned(u32::try_from(spare).ok()?).ok()
     }
 
     /// Closes the listener and every link, so that executors move to another replica at once.

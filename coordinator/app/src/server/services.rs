@@ -99,6 +99,7 @@ impl Services {
         let membership = store.join(&seat).await?;
         let listen = Listen { executors, http: Some(http) };
         let fleet = Fleet::start(config.fleet.clone(), listen, store.clone(), &vault).await?;
+        let _starting = fleet.admit_slowly();
         let router = Router::start(fleet.clone(), store.clone()).await?;
         let mcp_servers = mcp_servers::start(&home, &fleet, &store, &vault);
         let (mut local, folder) = (Local::new(home.clone(), fleet.clone()), home.clone());
