@@ -12,6 +12,7 @@ mod gate;
 mod held;
 mod journal;
 mod meter;
+mod planning;
 mod profile;
 mod prompt;
 mod recall;
