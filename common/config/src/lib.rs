@@ -30,7 +30,7 @@ pub use follow::{Cue, Follower};
 pub use home::{HomeError, coordinator_home, executor_home};
 pub use mask::Mask;
 pub use or_false::OrFalse;
-pub use private::{create_private_dir, read_or_create_private, write_private};
+pub use private::{create_private_dir, read_or_create_private, sync_folder, write_private};
 pub use railway::Railway;
 pub use reference::reference;
 pub use secret::Secret;

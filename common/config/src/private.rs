@@ -28,14 +28,14 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 /// Replaces a file with one of mode 0600. A crash leaves the old contents or the new ones.
 pub fn write_private(path: &Path, contents: &[u8]) -> io::Result<()> {
     stage(path, contents)?.persist(path)?;
-    sync_folder(path)
+    sync_folder(folder_of(path))
 }
 
 /// Reads a generated credential, first making it if there is none. Processes that race get the same one.
 pub fn read_or_create_private(path: &Path, generate: impl FnOnce() -> String) -> io::Result<Secret> {
     if !path.try_exists()? {
         match stage(path, format!("{}\n", generate()).as_bytes())?.persist_noclobber(path) {
-            Ok(_) => sync_folder(path)?,
+            Ok(_) => sync_folder(folder_of(path))?,
             Err(lost) if lost.error.kind() == ErrorKind::AlreadyExists => {}
             Err(failure) => return Err(failure.error),
         }
@@ -52,8 +52,9 @@ fn stage(path: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
     Ok(file)
 }
 
-fn sync_folder(path: &Path) -> io::Result<()> {
-    if cfg!(unix) { fs::File::open(folder_of(path))?.sync_all() } else { Ok(()) }
+/// Makes a change to a folder's names survive a power cut. NTFS journals those by itself.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) { fs::File::open(folder)?.sync_all() } else { Ok(()) }
 }
 
 fn folder_of(path: &Path) -> &Path {

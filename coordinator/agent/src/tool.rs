@@ -242,4 +242,9 @@ impl ToolError {
     pub fn for_model(text: impl ToString) -> Self {
         Self::ForModel(text.to_string())
     }
+
+    /// This replica is stopping, so the call is left for another or for the next start.
+    pub fn restarting() -> Self {
+        Self::Later { executor: None, why: "The coordinator is restarting.".into() }
+    }
 }

@@ -5,7 +5,7 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::{
     sync::{Semaphore, SemaphorePermit, oneshot},
     time::sleep,
@@ -46,7 +46,7 @@ impl<T> Batch<T> {
             return Joined::Alone { _lane: Some(lane) };
         }
         let (sender, mut written) = oneshot::channel();
-        self.waiting().push_back((write(), sender));
+        self.waiting.lock().push_back((write(), sender));
         let mut impatience = std::pin::pin!(sleep(PATIENCE));
         let written = loop {
             let lane = tokio::select! {
@@ -69,13 +69,9 @@ impl<T> Batch<T> {
 
     /// Leaves out the writes that nobody waits for any more.
     fn take(&self) -> (Vec<T>, Vec<oneshot::Sender<()>>) {
-        let mut waiting = self.waiting();
+        let mut waiting = self.waiting.lock();
         let wanted = std::iter::from_fn(|| waiting.pop_front()).filter(|(_, sender)| !sender.is_closed());
         wanted.take(MAX_WRITES).unzip()
-    }
-
-    fn waiting(&self) -> MutexGuard<'_, VecDeque<(T, oneshot::Sender<()>)>> {
-        self.waiting.lock()
     }
 }
 

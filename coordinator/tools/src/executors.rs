@@ -205,9 +205,7 @@ pub(crate) fn time_away(call: &Call, last_seen: Option<jiff::Timestamp>) -> Dura
 pub(crate) fn failure(error: FleetError) -> ToolError {
     match error {
         FleetError::Store(error) => error.into(),
-        FleetError::Stopping => {
-            ToolError::Later { executor: None, why: "The coordinator is restarting.".into() }
-        }
+        FleetError::Stopping => ToolError::restarting(),
         error => ToolError::for_model(error),
     }
 }

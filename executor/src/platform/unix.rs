@@ -50,11 +50,6 @@ pub fn set_mode(file: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(file, PermissionsExt::from_mode(mode))
 }
 
-/// Makes a change to a folder's names survive a power cut.
-pub fn sync_folder(folder: &Path) -> io::Result<()> {
-    File::open(folder)?.sync_all()
-}
-
 /// Gives a file this length, with blocks behind all of it.
 pub fn allocate(file: &File, bytes: u64) -> io::Result<()> {
     // macOS would add as many blocks again.

@@ -102,11 +102,6 @@ pub fn set_mode(_: &Path, _: u32) -> io::Result<()> {
     Ok(())
 }
 
-/// NTFS journals a folder's names by itself.
-pub fn sync_folder(_: &Path) -> io::Result<()> {
-    Ok(())
-}
-
 /// Gives a file this length. NTFS sets blocks aside for all of it.
 pub fn allocate(file: &File, bytes: u64) -> io::Result<()> {
     file.set_len(bytes)

@@ -165,7 +165,7 @@ impl Call {
         let fragile = &self.shared.line.fragile;
         self.fragile.get_or_init(|| fragile.token());
         if fragile.is_closed() && self.progress().is_none() {
-            return Err(ToolError::Later { executor: None, why: "The coordinator is restarting.".into() });
+            return Err(ToolError::restarting());
         }
         Ok(())
     }

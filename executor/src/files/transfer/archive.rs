@@ -162,7 +162,7 @@ impl Import {
             native::sync_tree(&staged)?;
             remove_in_one_step(&self.folder)?;
             fs::rename(&staged, &self.folder)?;
-            platform::sync_folder(parent)
+            longarm_config::sync_folder(parent)
         };
         switch().doing("put in place", &self.folder)?;
         Ok(self.summary)

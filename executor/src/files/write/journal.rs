@@ -169,7 +169,7 @@ impl Journals {
         File::options().write(true).open(self.path(journal, *stage))?.sync_data()?;
         fs::rename(self.path(journal, *stage), self.path(journal, next))?;
         *stage = next;
-        crate::platform::sync_folder(&self.folder)
+        longarm_config::sync_folder(&self.folder)
     }
 
     pub(super) fn end(&self, journal: &Journal, stage: Stage) {

@@ -53,7 +53,7 @@ impl Destination {
         let Self::File { partial, path } = self else { return Ok(()) };
         partial.as_file().sync_all()?;
         partial.persist(&path)?;
-        File::open(folder(&path))?.sync_all()
+        longarm_config::sync_folder(folder(&path))
     }
 }
 
