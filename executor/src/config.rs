@@ -160,43 +160,34 @@ impl Default for Family {
 
 impl Families {
     pub(crate) fn is_enabled(&self, family: &str) -> bool {
-        let Self {
-            shell,
-            files,
-            code,
-            git,
-            observation,
-            pdf,
-            system,
-            web,
-            skills,
-            mcp,
-            browser,
-            remote_session,
-        } = self;
         match family {
-            "shell" => shell.enabled,
-            "files" => files.enabled,
-            "code" => code.enabled,
-            "git" => git.enabled,
-            "observation" => observation.enabled,
-            "pdf" => pdf.enabled,
-            "system" => system.enabled,
-            "web" => web.enabled,
-            "skills" => skills.enabled,
-            "mcp" => mcp.enabled,
-            "browser" => browser.enabled,
-            "remote_session" => remote_session.enabled,
+            "shell" => self.shell.enabled,
+            "files" => self.files.enabled,
+            "code" => self.code.enabled,
+            "git" => self.git.enabled,
+            "observation" => self.observation.enabled,
+            "pdf" => self.pdf.enabled,
+            "system" => self.system.enabled,
+            "web" => self.web.enabled,
+            "skills" => self.skills.enabled,
+            "mcp" => self.mcp.enabled,
+            "browser" => self.browser.enabled,
+            "remote_session" => self.remote_session.enabled,
             _ => false,
         }
+    }
+
+    /// Equal for settings under which open pages and desktops may stay.
+    pub(crate) fn screens(&self) -> impl PartialEq {
+        (&self.browser, &self.remote_session, &self.web, self.shell.enabled)
     }
 }
 
 impl ExecutorConfig {
     /// Equal for settings under which a program may read, write and reach the same things.
-    pub(crate) fn confinement(&self) -> String {
+    pub(crate) fn confinement(&self) -> impl PartialEq {
         let Self { workspace, private_workspaces, read_only, sandbox, isolation, container, .. } = self;
-        format!("{:?}", (workspace, private_workspaces, read_only, sandbox, isolation, container))
+        (workspace, private_workspaces, read_only, sandbox, isolation, container)
     }
 
     /// For an executor that is to see its commands through, and take on nothing else.
@@ -250,6 +241,7 @@ mod tests {
     fn every_tool_belongs_to_a_family_with_a_switch() {
         for tool in longarm_toolspec::executor_tools() {
             assert!(Families::default().is_enabled(tool.spec.family), "{}", tool.spec.name);
+            assert!(!ExecutorConfig::default().without_tools().tools.is_enabled(tool.spec.family));
         }
     }
 }

@@ -18,7 +18,7 @@ use tokio::runtime::Runtime;
 use crate::{
     browser::Browser,
     calls::Calls,
-    config::{ExecutorConfig, Families},
+    config::ExecutorConfig,
     connect,
     departure::Departure,
     desktop::Desktop,
@@ -155,8 +155,7 @@ pub async fn assemble_after(
     let skills = skills::Cache::at(home.join("skills"));
     let (tools, env) = (config.tools.clone(), environment.variables().clone());
     // Open pages and desktops keep the rules that they began with, so they stay only while those do.
-    let screens = |it: &Families| format!("{:?}", (&it.browser, &it.remote_session, &it.web, &it.shell));
-    let (browser, desktop) = match alike.filter(|it| screens(&it.config.tools) == screens(&tools)) {
+    let (browser, desktop) = match alike.filter(|it| it.config.tools.screens() == tools.screens()) {
         Some(before) if *before.environment.variables() == env => {
             (Arc::clone(&before.browser), Arc::clone(&before.desktop))
         }

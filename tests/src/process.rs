@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Result, bail};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::{wait::Pause, within};
@@ -25,12 +25,12 @@ impl Process {
     }
 
     pub fn pid(&self) -> u32 {
-        self.child().id()
+        self.child.lock().id()
     }
 
     /// Does nothing once the program has ended, since its id may then be another's.
     pub fn signal(&self, signal: Signal) -> Result<()> {
-        let mut child = self.child();
+        let mut child = self.child.lock();
         if child.try_wait()?.is_none() {
             kill_process(Pid::from_child(&child), signal)?;
         }
@@ -55,7 +55,7 @@ impl Process {
         within(&format!("{} to exit", self.label), async {
             let mut pause = Pause::default();
             loop {
-                let status = self.child().try_wait()?;
+                let status = self.child.lock().try_wait()?;
                 match status {
                     Some(status) => return Ok(status),
                     None => pause.wait().await,
@@ -66,7 +66,7 @@ impl Process {
     }
 
     pub fn is_running(&self) -> bool {
-        matches!(self.child().try_wait(), Ok(None))
+        matches!(self.child.lock().try_wait(), Ok(None))
     }
 
     /// All that it has written to standard output and standard error.
@@ -94,10 +94,6 @@ impl Process {
             }
         })
         .await?
-    }
-
-    fn child(&self) -> MutexGuard<'_, Child> {
-        self.child.lock()
     }
 }
 

@@ -15,6 +15,8 @@ mod custom;
 mod database;
 mod desktop;
 mod discord;
+mod doctor;
+mod documents;
 mod executor;
 mod faults;
 mod files;

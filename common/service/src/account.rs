@@ -43,7 +43,7 @@ pub(crate) fn uid() -> u32 {
     return u32::MAX;
 }
 
-pub(crate) fn is_root() -> bool {
+pub fn is_root() -> bool {
     uid() == 0
 }
 

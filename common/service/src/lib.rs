@@ -16,6 +16,7 @@ mod systemd;
 mod unit;
 mod variables;
 
+pub use account::is_root;
 pub use args::ServiceArgs;
 pub use commands::run;
 pub use error::ServiceError;

@@ -5,7 +5,7 @@
 use std::{collections::BTreeSet, convert::Infallible, sync::OnceLock, time::Duration};
 
 use jiff::Timestamp;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::{
     sync::watch,
     task::JoinSet,
@@ -44,10 +44,6 @@ pub(crate) struct Standing {
 impl Standing {
     pub(crate) fn new() -> Self {
         Self { healthy: watch::Sender::new(true), peers: Mutex::default(), vault: OnceLock::new() }
-    }
-
-    fn peers(&self) -> MutexGuard<'_, BTreeSet<ReplicaId>> {
-        self.peers.lock()
     }
 }
 
@@ -110,7 +106,7 @@ impl Store {
 
     /// Whether other replicas were alive a moment ago.
     pub fn has_peers(&self) -> bool {
-        !self.standing().peers().is_empty()
+        !self.standing().peers.lock().is_empty()
     }
 
     /// Whether the last heartbeat reached the database.
@@ -125,7 +121,7 @@ impl Store {
 
     /// A replica sends no signals while it thinks itself alone, so a new peer is told that it missed some.
     pub(crate) fn heard_from(&self, peer: ReplicaId) {
-        if self.standing().peers().insert(peer) {
+        if self.standing().peers.lock().insert(peer) {
             self.bus().tell_peers_missed();
         }
     }
@@ -209,7 +205,8 @@ impl Heart {
         }
 
         peers.iter().for_each(|peer| store.heard_from(*peer));
-        let gone: Vec<_> = store.standing().peers().extract_if(.., |peer| !peers.contains(peer)).collect();
+        let gone: Vec<_> =
+            store.standing().peers.lock().extract_if(.., |peer| !peers.contains(peer)).collect();
         gone.into_iter().for_each(|peer| store.bus().deliver(Signal::ReplicaGone(peer)));
 
         self.buried |= !alive;
@@ -234,7 +231,7 @@ impl Heart {
                 "replica {dead} has been silent for {} s, so its work moves",
                 DEAD_AFTER.as_secs()
             );
-            self.store.standing().peers().remove(&dead);
+            self.store.standing().peers.lock().remove(&dead);
             self.store.bus().deliver(Signal::ReplicaGone(dead));
             self.store.bus().tell_peers_gone(dead);
         }

@@ -5,7 +5,7 @@
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::{
     sync::{Notify, broadcast},
     time::{sleep, timeout},
@@ -83,17 +83,13 @@ impl Bus {
     }
 
     fn enqueue(&self, topic: &str, payload: &str) {
-        let mut outbox = self.outbox();
+        let mut outbox = self.outbox.lock();
         if outbox.len() >= BACKLOG {
             *outbox = vec![format!("{MISSED} ")];
         }
         let fits = topic.len() + payload.len() <= MAX_BYTES && !payload.contains('\0');
         outbox.push(if fits { format!("{topic} {payload}") } else { format!("{MISSED} ") });
         self.outbox_filled.notify_one();
-    }
-
-    fn outbox(&self) -> MutexGuard<'_, Vec<String>> {
-        self.outbox.lock()
     }
 }
 
@@ -133,7 +129,7 @@ impl Store {
             SELECT pg_notify('longarm', concat_ws(' ', $1::uuid, position, line)),
                    set_config('synchronous_commit', 'off', true)
             FROM unnest($2::text[]) WITH ORDINALITY AS lines (line, position)";
-        let lines = std::mem::take(&mut *self.bus().outbox());
+        let lines = std::mem::take(&mut *self.bus().outbox.lock());
         if !lines.is_empty() {
             self.execute("signal the other replicas", SQL, &[&self.replica(), &lines]).await?;
         }
@@ -247,8 +243,8 @@ mod tests {
         let bus = Bus::new();
         bus.enqueue("topic", &"x".repeat(8000));
         bus.enqueue("topic", "\0");
-        assert_eq!(*bus.outbox(), ["!missed ", "!missed "]);
+        assert_eq!(*bus.outbox.lock(), ["!missed ", "!missed "]);
         (0..BACKLOG).for_each(|_| bus.enqueue("topic", "x"));
-        assert_eq!(*bus.outbox(), ["!missed ", "topic x", "topic x"]);
+        assert_eq!(*bus.outbox.lock(), ["!missed ", "topic x", "topic x"]);
     }
 }

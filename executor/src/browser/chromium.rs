@@ -64,7 +64,7 @@ impl Chromium {
                 program.display()
             ))
         };
-        if !crate::platform::is_root() {
+        if !longarm_service::is_root() {
             match Self::attempt(quarters, args.clone()).await {
                 Err(said) if ["sandbox", "zygote"].iter().any(|word| said.contains(word)) => {
                     tracing::info!("Chromium's own sandbox does not work here, so it runs without");

@@ -14,7 +14,7 @@ use crate::environment::find_program;
 const PROGRAMS: [&str; 4] = ["chromium", "google-chrome", "google-chrome-stable", "chromium-browser"];
 
 /// The browser tools. `tools.web` says which hosts the browser may reach.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BrowserConfig {
     /// Whether this executor offers them.

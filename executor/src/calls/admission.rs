@@ -69,7 +69,7 @@ pub enum Admission {
 impl Calls {
     /// Starts `work`, unless the call is known already or may not start. Blocks.
     pub fn admit(self: &Arc<Self>, ticket: Ticket, work: Work) -> io::Result<Admission> {
-        let _admitting = self.admitting();
+        let _admitting = self.admitting.lock();
         match self.recall_while_admitting(&ticket)? {
             Some(admission) => Ok(admission),
             None if self.stopping.is_cancelled() => Ok(Admission::Busy),
@@ -94,7 +94,7 @@ impl Calls {
 
     /// What becomes of a call that is not to be started. `None` if it is new. Blocks.
     pub fn recall(&self, ticket: &Ticket) -> io::Result<Option<Admission>> {
-        let _admitting = self.admitting();
+        let _admitting = self.admitting.lock();
         self.recall_while_admitting(ticket)
     }
 
@@ -120,7 +120,7 @@ impl Calls {
 
     /// Records a call that has not arrived as cancelled, so it will not start when it does. Blocks.
     pub(super) fn find_or_bar(&self, id: Uuid, start_by_ms: i64) -> io::Result<Arc<Call>> {
-        let _admitting = self.admitting();
+        let _admitting = self.admitting.lock();
         if let Some(call) = self.find_while_admitting(id)? {
             return Ok(call);
         }
@@ -139,7 +139,7 @@ impl Calls {
     fn create(&self, id: Uuid, accepted: Accepted) -> io::Result<(Arc<Call>, mpsc::Receiver<Input>)> {
         self.ledger.create(id, &[Record::Accepted(accepted.clone())])?;
         let (call, inputs) = Call::new(&self.ledger, id, Entry { accepted, ..Entry::default() });
-        self.in_progress().insert(id, Arc::clone(&call));
+        self.in_progress.lock().insert(id, Arc::clone(&call));
         Ok((call, inputs))
     }
 
@@ -171,7 +171,7 @@ impl Calls {
                 Err(_) => Answer::Unknown(INTERRUPTED.into()),
             };
             running.record(Record::Answered(answer)).await;
-            this.in_progress().remove(&id);
+            this.in_progress.lock().remove(&id);
         });
         Ok(call)
     }

@@ -21,7 +21,7 @@ use std::{
 
 use arc_swap::ArcSwap;
 use longarm_proto::{ProcessEnded, RunningProcess};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use uuid::Uuid;
@@ -103,22 +103,19 @@ impl Calls {
         self.news.subscribe()
     }
 
-    fn in_progress(&self) -> MutexGuard<'_, HashMap<Uuid, Arc<Call>>> {
-        self.in_progress.lock()
-    }
-
-    fn admitting(&self) -> MutexGuard<'_, ()> {
-        self.admitting.lock()
-    }
-
     /// The commands that are running, in the foreground or not.
     pub fn running(&self) -> Vec<Arc<Call>> {
-        self.in_progress().values().filter(|call| call.read(|entry| entry.is_running())).cloned().collect()
+        self.in_progress
+            .lock()
+            .values()
+            .filter(|call| call.read(|entry| entry.is_running()))
+            .cloned()
+            .collect()
     }
 
     /// The background processes that are running.
     pub fn background(&self) -> Vec<Arc<Call>> {
-        let calls = self.in_progress();
+        let calls = self.in_progress.lock();
         let is_wanted = |call: &&Arc<Call>| call.read(|entry| entry.is_background() && entry.is_running());
         calls.values().filter(is_wanted).cloned().collect()
     }
@@ -139,14 +136,17 @@ impl Calls {
                 })
             })
         };
-        let mut processes: Vec<_> = self.in_progress().values().filter_map(describe).collect();
+        let mut processes: Vec<_> = self.in_progress.lock().values().filter_map(describe).collect();
         processes.sort_by_key(|process| process.started_ms);
         processes
     }
 
     /// Whether any call or process of this conversation is under way.
     pub fn is_working_for(&self, conversation: &str) -> bool {
-        self.in_progress().values().any(|call| call.read(|entry| entry.accepted.conversation == conversation))
+        self.in_progress
+            .lock()
+            .values()
+            .any(|call| call.read(|entry| entry.accepted.conversation == conversation))
     }
 
     /// Resolves once the executor has begun to stop.
@@ -156,12 +156,12 @@ impl Calls {
 
     /// The call with this id, if the ledger knows it. Blocks.
     pub fn find(&self, id: Uuid) -> io::Result<Option<Arc<Call>>> {
-        let _admitting = self.admitting();
+        let _admitting = self.admitting.lock();
         self.find_while_admitting(id)
     }
 
     fn find_while_admitting(&self, id: Uuid) -> io::Result<Option<Arc<Call>>> {
-        if let Some(call) = self.in_progress().get(&id) {
+        if let Some(call) = self.in_progress.lock().get(&id) {
             return Ok(Some(Arc::clone(call)));
         }
         Ok(self.ledger.read(id)?.map(|entry| Call::ended(&self.ledger, id, entry)))
@@ -216,7 +216,7 @@ impl Calls {
         let expired = blocking(move || {
             this.notice_loss()?;
             this.ledger.sweep(&this.config.load().ledger, SystemTime::now(), |id| {
-                this.in_progress().contains_key(&id)
+                this.in_progress.lock().contains_key(&id)
             })
         })
         .await?;
@@ -225,7 +225,7 @@ impl Calls {
     }
 
     fn notice_loss(&self) -> io::Result<()> {
-        let _admitting = self.admitting();
+        let _admitting = self.admitting.lock();
         self.ledger.notice_loss()
     }
 
@@ -234,7 +234,7 @@ impl Calls {
         self.stopping.cancel();
         // A call that is being admitted just now gets to start, and none does after it.
         let this = Arc::clone(self);
-        tokio::task::spawn_blocking(move || drop(this.admitting())).await.ok();
+        tokio::task::spawn_blocking(move || drop(this.admitting.lock())).await.ok();
         self.tasks.close();
         self.tasks.wait().await;
     }

@@ -16,7 +16,7 @@ impl Calls {
             let runner = entry.is_running().then(|| self.runners.adopt(&process.runner, &process.token).ok());
             sockets.extend(runner.iter().flatten().map(|runner| runner.name().to_owned()));
             let (call, inputs) = Call::new(&self.ledger, id, entry);
-            self.in_progress().insert(id, Arc::clone(&call));
+            self.in_progress.lock().insert(id, Arc::clone(&call));
             self.tasks.spawn(Supervisor::new(self, &call, inputs).resume(runner.flatten()));
         })?;
         if !sockets.is_empty() {

@@ -53,7 +53,7 @@ impl Supervisor {
         }
         self.answer().await;
         self.announce().await;
-        self.calls.in_progress().remove(&self.call.id);
+        self.calls.in_progress.lock().remove(&self.call.id);
     }
 
     /// Returns once the tree has ended or the runner is gone.

@@ -92,8 +92,8 @@ impl Programs for ProgramService {
 
 /// A program serves many calls, so it must not outlast the settings that let it start as it did.
 async fn until_outlawed(mut dispatcher: Arc<Dispatcher>, start: ProgramStart) {
-    let (confinement, start) = (dispatcher.config.confinement(), Arc::new(start));
-    while dispatcher.config.confinement() == confinement {
+    let (began_under, start) = (Arc::clone(&dispatcher.config), Arc::new(start));
+    while dispatcher.config.confinement() == began_under.confinement() {
         let next = Arc::clone(dispatcher.successor.wait().await);
         dispatcher = Arc::clone(&next);
         let start = Arc::clone(&start);

@@ -28,10 +28,6 @@ pub mod signals {
     }
 }
 
-pub fn is_root() -> bool {
-    rustix::process::geteuid().is_root()
-}
-
 /// Keeps Ctrl-C in this process's terminal from reaching a child.
 pub fn spare_from_interrupts(command: &mut Command) {
     command.process_group(0);

@@ -66,10 +66,6 @@ pub mod signals {
     }
 }
 
-pub fn is_root() -> bool {
-    false
-}
-
 /// Keeps Ctrl-C in this process's console from reaching a child.
 pub fn spare_from_interrupts(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP);

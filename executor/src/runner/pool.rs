@@ -13,7 +13,7 @@ use std::{
     process::Stdio,
 };
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use rustix::net::{RecvFlags, SendAncillaryBuffer, SendAncillaryMessage};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Interest, Lines},
@@ -45,14 +45,10 @@ impl Pool {
         Self { sockets, idle: Mutex::default() }
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {
-        self.idle.lock()
-    }
-
     /// An idle runner, or a new one. Blocks.
     pub fn take(&self) -> io::Result<Connection> {
         loop {
-            let Some(mut runner) = self.idle().pop() else { return self.start() };
+            let Some(mut runner) = self.idle.lock().pop() else { return self.start() };
             // A runner whose socket was deleted could not be found again after a restart.
             if runner.is_alive() && self.sockets.join(&runner.name).exists() {
                 return Ok(runner);
@@ -67,7 +63,7 @@ impl Pool {
     }
 
     pub fn give_back(&self, runner: Connection) {
-        let mut idle = self.idle();
+        let mut idle = self.idle.lock();
         if idle.len() < MAX_IDLE {
             idle.push(runner);
         }

@@ -10,7 +10,7 @@ use std::{
 
 use longarm_proto::SkillOffer;
 use longarm_toolspec::skills::{is_name, is_path};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use ring::digest::{Context, SHA256};
 
 use super::Shelf;
@@ -51,7 +51,7 @@ impl Cache {
         if offer.files.iter().fold(0, |sum: u64, file| sum.saturating_add(file.size)) > MAX_BYTES {
             return Err(too_large());
         }
-        let _turn = self.turn();
+        let _turn = self.shelving.lock();
         if shelf.has(&offer.name, &offer.digest) {
             return Ok(Vec::new());
         }
@@ -65,7 +65,7 @@ impl Cache {
     }
 
     pub(super) fn withdraw(&self, shelf: &Shelf, is_meant: impl Fn(&String) -> bool) -> io::Result<()> {
-        let _turn = self.turn();
+        let _turn = self.shelving.lock();
         shelf.names().into_iter().filter(is_meant).try_for_each(|name| shelf.remove(&name))
     }
 
@@ -76,17 +76,13 @@ impl Cache {
     }
 
     pub fn sweep(&self) {
-        let _turn = self.turn();
+        let _turn = self.shelving.lock();
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             let age = entry.metadata().and_then(|file| file.modified()).ok().and_then(|at| at.elapsed().ok());
             if age > Some(KEPT) {
                 fs::remove_file(entry.path()).ok();
             }
         }
-    }
-
-    fn turn(&self) -> MutexGuard<'_, ()> {
-        self.shelving.lock()
     }
 }
 

@@ -17,7 +17,7 @@ pub enum Isolation {
 }
 
 /// The containers of `isolation: container`.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ContainerConfig {
     /// The image, which must have bash 4.4 or later and `sleep`. It is pulled at start if it is missing.
