@@ -88,7 +88,7 @@ pub fn run(
         input,
         sources,
         spool: Writer::new(job.spool, job.keep).with_lag(job.pace.unwrap_or(0)),
-        buffer: vec![0; 64 << 10],
+        buffer: Vec::new(),
         pace: job.pace,
         read: 0,
         timeout: job.timeout_ms.and_then(|ms| Instant::now().checked_add(Duration::from_millis(ms))),
@@ -108,12 +108,23 @@ pub fn run(
 
 fn start(job: &Job, fds: Vec<OwnedFd>) -> io::Result<(Tree, Input, Vec<Source>)> {
     let terminal = job.stdin == Stdin::Terminal;
-    let Job { program, args, env, directory, .. } = job;
     let screen = terminal.then(|| job.sandbox.open_terminal(&fds, super::os::TERMINAL_FLAGS)).transpose()?;
-    let mut command = job.sandbox.command(fds, &Launch { program, args, env, directory })?;
-    let mask = Mask::new(job.secrets.iter().filter_map(|name| env.get(name)).map(String::as_str));
-    let (input, sources) = stdio::connect(&mut command, job.stdin.clone(), screen, &mask)?;
-    Ok((Tree::spawn(command, terminal)?, input, sources))
+    let mask = Mask::new(job.secrets.iter().filter_map(|name| job.env.get(name)).map(String::as_str));
+    let (streams, input, sources) = stdio::open(job.stdin.clone(), screen, &mask)?;
+    Ok((spawn(job, fds, streams, terminal)?, input, sources))
+}
+
+fn spawn(job: &Job, fds: Vec<OwnedFd>, streams: [OwnedFd; 3], on_terminal: bool) -> io::Result<Tree> {
+    let Job { sandbox, program, args, env, directory, .. } = job;
+    #[cfg(target_os = "linux")]
+    if let Some(confinement) = sandbox.under_landlock().filter(|_| !on_terminal && program.starts_with('/')) {
+        let entrance = confinement.entrance(fds, directory)?;
+        return super::vfork::spawn(program, args, sandbox.variables(env), &streams, &entrance).map(Tree::of);
+    }
+    let mut command = sandbox.command(fds, &Launch { program, args, env, directory })?;
+    let [stdin, stdout, stderr] = streams;
+    command.stdin(stdin).stdout(stdout).stderr(stderr);
+    Tree::spawn(command, on_terminal)
 }
 
 impl Running {

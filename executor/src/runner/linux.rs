@@ -22,6 +22,11 @@ pub fn nonblocking_pipe() -> io::Result<(OwnedFd, OwnedFd)> {
     Ok(pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?)
 }
 
+/// A user's pipes have a limit together, and one that stays narrow is only slower.
+pub fn widen_pipe(pipe: &OwnedFd, bytes: usize) {
+    rustix::pipe::fcntl_setpipe_size(pipe, bytes).ok();
+}
+
 /// Opens the side of a new terminal that a command gets.
 pub fn other_side(terminal: &OwnedFd) -> io::Result<OwnedFd> {
     pty::unlockpt(terminal)?;

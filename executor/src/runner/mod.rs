@@ -17,6 +17,8 @@ mod stdio;
 mod tether;
 #[cfg_attr(target_os = "macos", path = "macos/tree.rs")]
 mod tree;
+#[cfg(target_os = "linux")]
+mod vfork;
 
 use std::{io, os::unix::net::UnixListener, path::Path, process::ExitCode};
 

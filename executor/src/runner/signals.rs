@@ -11,6 +11,10 @@ use std::{
 static WAKE: AtomicI32 = AtomicI32::new(-1);
 static TERMINATED: AtomicBool = AtomicBool::new(false);
 
+/// Those that a runner catches, and the one that every Rust program ignores.
+#[cfg(target_os = "linux")]
+pub const NOT_DEFAULT: [libc::c_int; 3] = [libc::SIGCHLD, libc::SIGTERM, libc::SIGPIPE];
+
 /// Readable once a child has ended or SIGTERM has come.
 pub struct Signals(OwnedFd);
 

@@ -1,14 +1,10 @@
 //! The runner's ends of a command's standard streams: pipes, or one terminal.
 
-use std::{
-    collections::VecDeque,
-    io,
-    os::fd::OwnedFd,
-    process::{Command, Stdio},
-};
+use std::{collections::VecDeque, fs::File, io, os::fd::OwnedFd};
 
 use longarm_config::Mask;
 use rustix::{
+    buffer::spare_capacity,
     event::{PollFd, PollFlags},
     io::{Errno, ioctl_fionbio},
     termios::{Winsize, tcsetwinsize},
@@ -19,6 +15,10 @@ use crate::spool::{Stream, Writer};
 
 /// A terminal's input ends with this character at the start of a line.
 const END_OF_INPUT: u8 = 0x04;
+/// What a pipe holds at first.
+const USUAL_READ: usize = 64 << 10;
+/// A command that fills its pipe gets one of this size, and so changes places with its runner less often.
+const BULK_READ: usize = 256 << 10;
 
 pub struct Source {
     fd: Option<OwnedFd>,
@@ -35,37 +35,36 @@ pub struct Input {
     mid_line: bool,
 }
 
-/// Gives `command` its streams.
-pub fn connect(
-    command: &mut Command,
+/// A command's standard input, output and error, and the runner's ends of them.
+pub fn open(
     stdin: Stdin,
     terminal: Option<OwnedFd>,
     mask: &Mask,
-) -> io::Result<(Input, Vec<Source>)> {
+) -> io::Result<([OwnedFd; 3], Input, Vec<Source>)> {
     let source =
         |fd, stream| io::Result::Ok(Source { fd: Some(nonblocking(fd)?), stream, mask: mask.clone() });
     if let Some(ours) = terminal {
         let theirs = super::os::other_side(&ours)?;
         tcsetwinsize(&ours, Winsize { ws_row: 40, ws_col: 120, ws_xpixel: 0, ws_ypixel: 0 })?;
-        command.stdin(theirs.try_clone()?).stdout(theirs.try_clone()?).stderr(theirs);
+        let streams = [theirs.try_clone()?, theirs.try_clone()?, theirs];
         let input = Input { fd: Some(ours.try_clone()?), is_terminal: true, ..Input::default() };
-        return Ok((input, vec![source(ours, Stream::Stdout)?]));
+        return Ok((streams, input, vec![source(ours, Stream::Stdout)?]));
     }
 
     let mut input = Input::default();
-    if stdin == Stdin::Empty {
-        command.stdin(Stdio::null());
+    let their_stdin = if stdin == Stdin::Empty {
+        File::open("/dev/null")?.into()
     } else {
         let (theirs, ours) = io::pipe()?;
-        command.stdin(theirs);
         input.fd = Some(nonblocking(ours.into())?);
-    }
+        theirs.into()
+    };
     if let Stdin::Text(text) = stdin {
         (input.pending, input.closing) = (text.into_bytes().into(), true);
     }
     let ((stdout, their_stdout), (stderr, their_stderr)) = (io::pipe()?, io::pipe()?);
-    command.stdout(their_stdout).stderr(their_stderr);
-    Ok((input, vec![source(stdout.into(), Stream::Stdout)?, source(stderr.into(), Stream::Stderr)?]))
+    let streams = [their_stdin, their_stdout.into(), their_stderr.into()];
+    Ok((streams, input, vec![source(stdout.into(), Stream::Stdout)?, source(stderr.into(), Stream::Stderr)?]))
 }
 
 fn nonblocking(fd: OwnedFd) -> io::Result<OwnedFd> {
@@ -79,9 +78,11 @@ impl Source {
     }
 
     /// Spools one read's worth, and returns its size.
-    pub fn pump(&mut self, buffer: &mut [u8], spool: &mut Writer) -> usize {
+    pub fn pump(&mut self, buffer: &mut Vec<u8>, spool: &mut Writer) -> usize {
         let Some(fd) = &self.fd else { return 0 };
-        match rustix::io::read(fd, &mut *buffer) {
+        buffer.clear();
+        buffer.reserve(USUAL_READ);
+        match rustix::io::read(fd, spare_capacity(buffer)) {
             Err(Errno::AGAIN | Errno::INTR) => 0,
             // A terminal that nobody has open any more gives an error in place of an end.
             Ok(0) | Err(_) => {
@@ -89,7 +90,11 @@ impl Source {
                 0
             }
             Ok(count) => {
-                spool.write(self.stream, &self.mask.push(&buffer[..count]));
+                spool.write(self.stream, &self.mask.push(buffer));
+                if count == USUAL_READ && buffer.capacity() < BULK_READ {
+                    super::os::widen_pipe(fd, BULK_READ);
+                    *buffer = Vec::with_capacity(BULK_READ);
+                }
                 count
             }
         }

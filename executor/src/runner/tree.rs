@@ -46,7 +46,12 @@ impl Tree {
         };
         // SAFETY: the closure only makes system calls.
         let child = unsafe { command.pre_exec(lead_session) }.spawn()?;
-        Ok(Self { root: Pid::from_child(&child), status: None, is_gone: false })
+        Ok(Self::of(Pid::from_child(&child)))
+    }
+
+    /// `root` is this process's child, and leads a process group.
+    pub fn of(root: Pid) -> Self {
+        Self { root, status: None, is_gone: false }
     }
 
     pub fn root(&self) -> i32 {

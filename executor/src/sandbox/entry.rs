@@ -107,6 +107,23 @@ impl Entry {
         if let Way::Limited(limits) = self.way { limits } else { Limits::default() }
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn under_landlock(&self) -> Option<&super::linux::Confinement> {
+        if let Way::Linux(confinement) = &self.way {
+            confinement.has_landlock().then_some(confinement)
+        } else {
+            None
+        }
+    }
+
+    /// A command's whole environment, given what it would have outside the sandbox.
+    pub fn variables<'a>(
+        &'a self,
+        env: &'a BTreeMap<String, String>,
+    ) -> impl Iterator<Item = (&'a String, &'a String)> {
+        env.iter().filter(|(name, _)| !self.variables.contains_key(*name)).chain(&self.variables)
+    }
+
     fn program(&self, launch: &Launch) -> Command {
         let program = launch.program;
         #[cfg(target_os = "macos")]
@@ -122,7 +139,7 @@ impl Entry {
     #[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only Linux has descriptors"))]
     pub fn command(&self, fds: Vec<OwnedFd>, launch: &Launch) -> io::Result<Command> {
         let mut command = self.program(launch);
-        command.args(launch.args).env_clear().envs(launch.env).envs(&self.variables);
+        command.args(launch.args).env_clear().envs(self.variables(launch.env));
         match &self.way {
             #[cfg(target_os = "linux")]
             Way::Linux(confinement) => confinement.attach(&mut command, fds, launch.directory)?,

@@ -39,6 +39,8 @@ pub use entry::MAX_FDS;
 pub use entry::{Cell, Entry, Launch};
 pub use error::SandboxError;
 pub use hidden::Hidden;
+#[cfg(target_os = "linux")]
+pub use linux::Entrance;
 pub use paths::Homes;
 use paths::PathRules;
 use scratch::Scratch;

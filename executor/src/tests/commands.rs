@@ -21,6 +21,33 @@ async fn one_runner_serves_commands_in_turn_and_hands_them_no_descriptor() {
     assert_eq!(bench.run("ls /proc/$$/fd; true").await.data["stdout"], "0\n1\n2\n");
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_command_leads_its_group_and_gets_none_of_its_runners_signal_handling() {
+    for sandbox in [true, false] {
+        let bench = Bench::with(json!({"sandbox": {"enabled": sandbox}})).await;
+        let status = bench.run("exec cat /proc/self/status").await.text;
+        let field = |name| status.lines().find_map(|line| line.strip_prefix(name)).unwrap().trim();
+        assert_eq!(field("NSpgid:"), field("NSpid:"));
+        for mask in ["SigBlk:", "SigIgn:"] {
+            // The C library keeps two signals above these for itself.
+            assert_eq!(u64::from_str_radix(field(mask), 16).unwrap() % (1 << 31), 0, "{mask}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_command_that_cannot_start_says_why_and_leaves_its_runner_usable() {
+    let bench = Bench::start().await;
+    let runner = bench.run("echo $PPID").await.data["stdout"].clone();
+    // No system takes a variable of this size.
+    let mut request = bench.command("true");
+    request.secrets.insert("HUGE".into(), "x".repeat(3 << 20));
+    let reply = bench.reply(&request).await;
+    assert!(!reply.ok && reply.text.contains("Argument list too long"), "{}", reply.text);
+    assert_eq!(bench.run("echo $PPID").await.data["stdout"], runner);
+}
+
 #[tokio::test]
 async fn a_runner_that_was_killed_while_idle_is_replaced() {
     let bench = Bench::start().await;

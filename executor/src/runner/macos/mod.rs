@@ -34,6 +34,9 @@ pub fn nonblocking_pipe() -> io::Result<(OwnedFd, OwnedFd)> {
     Ok((read.into(), write.into()))
 }
 
+/// macOS has no way to.
+pub fn widen_pipe(_: &OwnedFd, _: usize) {}
+
 /// Opens the side of a new terminal that a command gets.
 pub fn other_side(terminal: &OwnedFd) -> io::Result<OwnedFd> {
     fcntl_setfd(terminal, FdFlags::CLOEXEC)?;

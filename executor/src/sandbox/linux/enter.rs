@@ -1,6 +1,6 @@
 //! What a command's process does between `fork` and `exec` to get into its sandbox.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
@@ -39,7 +39,7 @@ pub(super) struct Rlimits {
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub(in crate::sandbox) struct Confinement {
+pub struct Confinement {
     /// One for each descriptor, in the order in which to use them.
     pub(super) handles: Vec<Handle>,
     pub(super) rlimits: Rlimits,
@@ -47,27 +47,47 @@ pub(in crate::sandbox) struct Confinement {
     pub(super) refuse_sockets: bool,
 }
 
+/// A way into a sandbox, with nothing left to allocate.
+pub struct Entrance {
+    confinement: Confinement,
+    fds: Vec<OwnedFd>,
+    directory: CString,
+    filter: Option<BpfProgram>,
+}
+
 impl Confinement {
+    pub(in crate::sandbox) fn has_landlock(&self) -> bool {
+        self.handles.iter().any(|handle| matches!(handle, Handle::Landlock))
+    }
+
     pub fn terminals<'a>(&self, fds: &'a [OwnedFd]) -> Option<&'a OwnedFd> {
         fds.get(self.handles.iter().position(|handle| matches!(handle, Handle::Terminals))?)
     }
 
     pub fn attach(&self, command: &mut Command, fds: Vec<OwnedFd>, directory: &Path) -> io::Result<()> {
+        let entrance = self.entrance(fds, directory)?;
+        // SAFETY: entering makes only system calls.
+        unsafe { command.pre_exec(move || entrance.enter()) };
+        Ok(())
+    }
+
+    pub fn entrance(&self, fds: Vec<OwnedFd>, directory: &Path) -> io::Result<Entrance> {
         if fds.len() != self.handles.len() {
             return Err(io::Error::other("the sandbox's file descriptors did not reach the runner"));
         }
         let directory = CString::new(directory.as_os_str().as_bytes())?;
         let filter = self.refuse_sockets.then(socket_filter).transpose().map_err(io::Error::other)?;
-        let confinement = self.clone();
-        // SAFETY: the closure makes only system calls, on memory prepared above.
-        unsafe { command.pre_exec(move || confinement.enter(&fds, &directory, filter.as_ref())) };
-        Ok(())
+        Ok(Entrance { confinement: self.clone(), fds, directory, filter })
     }
+}
 
-    fn enter(&self, fds: &[OwnedFd], directory: &CStr, filter: Option<&BpfProgram>) -> io::Result<()> {
+impl Entrance {
+    /// Confines this process. It makes only system calls.
+    pub fn enter(&self) -> io::Result<()> {
+        let Self { confinement: Confinement { handles, rlimits, .. }, fds, directory, filter } = self;
         // This also stops `exec` from giving root back the capabilities that are dropped below.
         rustix::thread::set_no_new_privs(true)?;
-        for (handle, fd) in self.handles.iter().zip(fds) {
+        for (handle, fd) in handles.iter().zip(fds) {
             match handle {
                 Handle::ControlGroup => rustix::io::write(fd, b"0").map(drop)?,
                 Handle::Namespace => rustix::thread::move_into_link_name_space(fd.as_fd(), None)?,
@@ -81,9 +101,7 @@ impl Confinement {
         rustix::process::chdir(directory)?;
 
         // The data limit, unlike that on address space, lets runtimes reserve what they never use.
-        for (resource, limit) in
-            [(Resource::Data, self.rlimits.memory), (Resource::Nproc, self.rlimits.processes)]
-        {
+        for (resource, limit) in [(Resource::Data, rlimits.memory), (Resource::Nproc, rlimits.processes)] {
             if let Some(limit) = limit {
                 let limit = Some(limit.min(rustix::process::getrlimit(resource).maximum.unwrap_or(u64::MAX)));
                 rustix::process::setrlimit(resource, Rlimit { current: limit, maximum: limit })?;

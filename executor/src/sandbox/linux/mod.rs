@@ -17,8 +17,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub(super) use enter::Confinement;
 use enter::Handle;
+pub use enter::{Confinement, Entrance};
 use limits::Limits;
 use namespaces::Privilege;
 use parking_lot::Mutex;
