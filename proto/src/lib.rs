@@ -2,6 +2,8 @@
 
 #![allow(clippy::large_enum_variant, reason = "the code is generated")]
 
+mod codec;
+
 tonic::include_proto!("longarm.v1");
 
 /// The largest gRPC message that either side sends or accepts.

@@ -42,7 +42,7 @@ impl Fleet {
     async fn pass_news_on(&self, link: &Link) {
         let (mut backoff, mut recorded) = (Backoff::default(), link.clone());
         loop {
-            if let Ok(response) = link.client().watch(WatchRequest {}).await {
+            if let Ok(response) = Box::pin(link.client().watch(WatchRequest {})).await {
                 // An executor ends the stream when its settings change, so no change after this goes unseen.
                 Box::pin(self.learn_settings(link.name())).await;
                 Box::pin(self.record_settings(&mut recorded)).await;

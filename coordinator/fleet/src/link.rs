@@ -200,11 +200,12 @@ impl Link {
         true
     }
 
+    /// Its requests are boxed, or each link would keep the room for them while it is idle.
     async fn upkeep(self, queue: mpsc::Receiver<Acknowledgement>) {
         let check_clock = async {
             loop {
                 sleep(CLOCK_CHECK_EVERY).await;
-                self.answers().await;
+                Box::pin(self.answers()).await;
             }
         };
         tokio::select! {
@@ -225,7 +226,7 @@ impl Link {
                     Acknowledgement::Process(id) => batch.process_ids.push(id),
                 }
             }
-            if let Err(status) = self.client().acknowledge(batch).await {
+            if let Err(status) = Box::pin(self.client().acknowledge(batch)).await {
                 tracing::debug!(executor = self.name(), "results were not acknowledged: {status}");
             }
         }
