@@ -1,6 +1,6 @@
 //! The `Executor` gRPC service.
 
-use std::{collections::HashSet, io, sync::Arc};
+use std::{collections::HashSet, io, sync::Arc, time::Duration};
 
 use futures_util::{
     FutureExt, Stream, StreamExt, TryStreamExt,
@@ -11,7 +11,7 @@ use longarm_proto::{
     InspectReply, InspectRequest, JudgeReply, Load, OutcomeUnknown, RunEvent, RunRequest, WatchEvent,
     WatchRequest, executor_server::Executor, run_event::Event, watch_event,
 };
-use tokio::sync::watch;
+use tokio::{sync::watch, time::timeout};
 use tonic::{Request, Response, Status};
 use uuid::Uuid;
 
@@ -21,6 +21,9 @@ use crate::{
     ledger::now_ms,
     trace::Followed,
 };
+
+/// A reply's headers wait this long for its first event, so that a quick call is answered in one packet.
+const HEADERS_WAIT: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
 pub struct Service(pub Arc<Dispatcher>);
@@ -86,7 +89,8 @@ impl Executor for Service {
             }
             Dispatched::Keyed(Admission::Known(call)) => calls::events(call, mode, offset).boxed(),
         };
-        let events = events.inspect(move |event| followed.saw(event));
+        let mut events = events.inspect(move |event| followed.saw(event));
+        let events = stream::iter(timeout(HEADERS_WAIT, events.next()).await.ok().flatten()).chain(events);
         Ok(Response::new(events.map_ok(|event| RunEvent { event: Some(event) }).boxed()))
     }
 
