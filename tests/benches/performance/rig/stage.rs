@@ -29,7 +29,9 @@ impl Stage {
         let model = Model::start()?;
         let builder = world.coordinator().embedded().config(json!({"models": {"default": model.config()}}));
         let coordinator = builder.config(config).start().await?;
-        let executor = world.executor(EXECUTOR).config(default_policy()).join(&coordinator).await?;
+        // A service has no `LANG`. With one, each bash would load a whole locale, and the peers' load none.
+        let executor = world.executor(EXECUTOR).command(|it| it.env_remove("LANG"));
+        let executor = executor.config(default_policy()).join(&coordinator).await?;
         let database = Embedded::of(world, coordinator.home())?;
         let stage = Self { coordinator, executor, database, model };
         report.fact("Link", stage.check_mutual_tls(world).await?);
