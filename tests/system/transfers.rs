@@ -142,7 +142,9 @@ async fn an_upload_is_verified_and_lands_in_uploads() -> Result<()> {
         put(&format!("a.txt?sha256={}", "0".repeat(64))).await?.status(),
         StatusCode::UNPROCESSABLE_ENTITY
     );
-    assert_eq!(put("a.txt?sha256_follows=true").await?.status(), StatusCode::UNPROCESSABLE_ENTITY);
+    assert_eq!(put("a.txt?checksum_follows=sha256").await?.status(), StatusCode::UNPROCESSABLE_ENTITY);
+    assert_eq!(put("a.txt?checksum_follows=xxh128").await?.status(), StatusCode::UNPROCESSABLE_ENTITY);
+    assert_eq!(put("a.txt?checksum_follows=md5").await?.status(), StatusCode::BAD_REQUEST);
     assert_eq!(put("a.txt?upload_id=mine").await?.status(), StatusCode::BAD_REQUEST);
     assert_eq!(put("..%2Fa.txt").await?.status(), StatusCode::BAD_REQUEST);
     assert!(tree(coordinator.workspace())?.is_empty());

@@ -19,7 +19,6 @@ mod secret;
 mod shape;
 mod source;
 mod tree;
-mod write_behind;
 mod yaml;
 
 #[cfg(test)]
@@ -30,10 +29,9 @@ pub use follow::{Cue, Follower};
 pub use home::{HomeError, coordinator_home, executor_home};
 pub use mask::Mask;
 pub use or_false::OrFalse;
-pub use private::{create_private_dir, read_or_create_private, sync_folder, write_private};
+pub use private::{create_private_dir, folder_of, read_or_create_private, sync_folder, write_private};
 pub use railway::Railway;
 pub use reference::reference;
 pub use secret::Secret;
 pub use source::Source;
-pub use write_behind::WriteBehind;
 pub use yaml::read_yaml;

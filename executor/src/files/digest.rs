@@ -1,61 +1,35 @@
-//! SHA-256, for checksums and for naming things in the executor's own folders.
+//! SHA-256, for telling contents apart and for naming things in the executor's own folders.
 
 use std::io::{self, Read};
 
-use ring::digest::{Context, SHA256};
+use longarm_transfer::{Algorithm, Hasher};
 
 pub(super) type Digest = [u8; 32];
 
-#[derive(Clone)]
-pub(super) struct Hasher(Context);
-
-impl Default for Hasher {
-    fn default() -> Self {
-        Self(Context::new(&SHA256))
-    }
-}
-
-impl Hasher {
-    pub fn update(&mut self, bytes: &[u8]) {
-        self.0.update(bytes);
-    }
-
-    /// Takes in all that `reader` has.
-    pub fn consume(&mut self, mut reader: impl Read) -> io::Result<()> {
-        let mut buffer = vec![0; 64 << 10];
-        loop {
-            match reader.read(&mut buffer)? {
-                0 => return Ok(()),
-                count => self.update(&buffer[..count]),
-            }
-        }
-    }
-
-    pub fn finish(self) -> Digest {
-        let mut digest = Digest::default();
-        digest.copy_from_slice(self.0.finish().as_ref());
-        digest
-    }
+fn digest(hasher: &Hasher) -> Digest {
+    let mut digest = Digest::default();
+    digest.copy_from_slice(&hasher.checksum());
+    digest
 }
 
 pub(super) fn of_bytes(bytes: &[u8]) -> Digest {
-    let mut hasher = Hasher::default();
+    let mut hasher = Hasher::new(Algorithm::Sha256);
     hasher.update(bytes);
-    hasher.finish()
+    digest(&hasher)
 }
 
 pub(super) fn of_reader(reader: impl Read) -> io::Result<Digest> {
-    let mut hasher = Hasher::default();
+    let mut hasher = Hasher::new(Algorithm::Sha256);
     hasher.consume(reader)?;
-    Ok(hasher.finish())
+    Ok(digest(&hasher))
 }
 
 /// A safe file name that stands for `parts`, whatever they hold.
 pub(super) fn name_for(parts: &[&[u8]]) -> String {
-    let mut hasher = Hasher::default();
+    let mut hasher = Hasher::new(Algorithm::Sha256);
     for part in parts {
         hasher.update(&(part.len() as u64).to_le_bytes());
         hasher.update(part);
     }
-    hex::encode(&hasher.finish()[..16])
+    hex::encode(&hasher.checksum()[..16])
 }

@@ -100,6 +100,7 @@ impl FileService {
         let Some(Part::Start(start)) = next(&mut parts).await?.and_then(|first| first.part) else {
             return Err(Status::invalid_argument("An upload must begin by naming its file."));
         };
+        let algorithm = start.checksum_kind().into();
         let target = start.target.unwrap_or_default();
         let context = target.file.as_ref().and_then(|file| file.context.clone()).unwrap_or_default();
         let upload = self.find_upload(target).await?;
@@ -112,22 +113,23 @@ impl FileService {
         }
         let notice = self.files.before_change(workspace.clone(), &context).await.unwrap_or_default();
         let place = upload.place().clone();
-        let mut receiving = self.files.blocking(move |_| Ok((upload.resume(start.offset)?, lock))).await?;
+        let mut receiving =
+            self.files.blocking(move |_| Ok((upload.resume(start.offset, algorithm)?, lock))).await?;
         loop {
             match next(&mut parts).await?.and_then(|part| part.part) {
                 Some(Part::Data(data)) => {
                     receiving = self.step(receiving, move |(to, _)| to.write(&data)).await?.1
                 }
-                Some(Part::Sha256(sha256)) => {
+                Some(Part::Checksum(checksum)) => {
                     let turn = self.files.0.locks.lock(workspace.root()).await;
                     let finished = self.files.blocking(move |shared| {
                         let (_turn, (receiver, _lock)) = (turn, receiving);
                         if context.turn.is_empty() {
-                            return receiver.finish(&sha256, start.executable);
+                            return receiver.finish(&checksum, start.executable);
                         }
                         let seen = shared.seen(&context.conversation);
                         seen.check_fresh(&place)?;
-                        receiver.finish(&sha256, start.executable).inspect(|_| seen.note(&place))
+                        receiver.finish(&checksum, start.executable).inspect(|_| seen.note(&place))
                     });
                     return Ok(UploadState { notice, ..finished.await? });
                 }
@@ -188,9 +190,11 @@ impl files_server::Files for FileService {
     }
 
     async fn download(&self, request: Request<DownloadRequest>) -> Reply<Self::DownloadStream> {
-        let DownloadRequest { file, offset, version } = request.into_inner();
+        let algorithm = request.get_ref().checksum_kind().into();
+        let DownloadRequest { file, offset, version, .. } = request.into_inner();
         let place = self.locate(file).await?;
-        let download = self.files.blocking(move |_| Download::open(&place, offset, &version)).await?;
+        let download =
+            self.files.blocking(move |_| Download::open(&place, offset, &version, algorithm)).await?;
         let info = stream::iter([Ok(Event::Info(download.info().clone()))]);
         let rest = stream::try_unfold((self.clone(), download), |(service, download)| async {
             let (event, download) = service.step(download, Download::next).await?;

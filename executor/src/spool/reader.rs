@@ -67,10 +67,9 @@ impl Reader {
             None => self.open()?,
         };
         let stream = segment.enter_frame()?;
-        let mut data = Vec::new();
+        let mut data = Vec::with_capacity(wanted as usize);
         while (data.len() as u64) < wanted && segment.enter_frame()? == stream {
             let count = segment.left_in_frame.min(wanted - data.len() as u64);
-            data.reserve(count as usize);
             if (&mut segment.file).take(count).read_to_end(&mut data)? as u64 != count {
                 return Err(io::ErrorKind::UnexpectedEof.into());
             }

@@ -2,13 +2,13 @@
 
 use std::{
     fs::{self, File},
-    io::Write,
+    io::{self, IoSlice, Write},
     path::PathBuf,
 };
 
 use serde::{Deserialize, Serialize};
 
-use super::{SEGMENT, Stream};
+use super::{FRAME_HEADER, SEGMENT, Stream};
 use crate::disk;
 
 /// How many segments stay at each end.
@@ -28,13 +28,12 @@ pub struct Writer {
     end: u64,
     /// `None` once a write to this segment has failed, since nothing may follow a torn frame.
     segment: Option<File>,
-    frame: Vec<u8>,
 }
 
 impl Writer {
     /// Creates nothing until there is output.
     pub fn new(folder: PathBuf, keep: Keep) -> Self {
-        Self { folder, keep, least_tail: 2, tail_start: keep.head, end: 0, segment: None, frame: Vec::new() }
+        Self { folder, keep, least_tail: 2, tail_start: keep.head, end: 0, segment: None }
     }
 
     /// For a reader that needs every byte, and may be this far behind.
@@ -54,11 +53,7 @@ impl Writer {
             }
             let room = (SEGMENT - self.end % SEGMENT) as usize;
             let (now, later) = data.split_at(data.len().min(room));
-            self.frame.clear();
-            self.frame.push(stream as u8);
-            self.frame.extend_from_slice(&(now.len() as u32).to_le_bytes());
-            self.frame.extend_from_slice(now);
-            self.segment.take_if(|file| file.write_all(&self.frame).is_err());
+            self.segment.take_if(|file| write_frame(file, stream, now).is_err());
             self.end += now.len() as u64;
             data = later;
         }
@@ -78,4 +73,12 @@ impl Writer {
         }
         self.segment = File::create(self.folder.join(number.to_string())).ok();
     }
+}
+
+fn write_frame(file: &mut File, stream: Stream, data: &[u8]) -> io::Result<()> {
+    let mut header = [stream as u8; FRAME_HEADER];
+    header[1..].copy_from_slice(&(data.len() as u32).to_le_bytes());
+    let written = file.write_vectored(&[IoSlice::new(&header), IoSlice::new(data)])?;
+    file.write_all(&header[written.min(FRAME_HEADER)..])?;
+    file.write_all(&data[written.saturating_sub(FRAME_HEADER)..])
 }

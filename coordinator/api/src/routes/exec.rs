@@ -55,18 +55,22 @@ async fn exec(
     let running = tokio_util::task::AbortOnDropHandle::new(running);
 
     let output = stream::unfold(receiver, async |mut receiver| {
-        let frame = match timeout(IDLE, receiver.recv()).await {
+        let parts = match timeout(IDLE, receiver.recv()).await {
             Ok(chunk) => {
                 let Chunk { executor, stream, data, next_offset } = chunk?;
-                Frame::Output { executor, stream: stream.into(), next_offset }.encode(&data)
+                vec![
+                    Frame::Output { executor, stream: stream.into(), next_offset }.encode(data.len()),
+                    Ok(data),
+                ]
             }
-            Err(_) => Frame::Idle.encode(&[]),
+            Err(_) => vec![Frame::Idle.encode(0)],
         };
-        Some((frame, receiver))
+        Some((stream::iter(parts), receiver))
     });
-    let ending = running.map(|ended| last_frame(ended.unwrap_or(Err(AgentError::Stopping))).encode(&[]));
-    let frames =
-        stream::iter([Frame::Started { call_id }.encode(&[])]).chain(output).chain(ending.into_stream());
+    let ending = running.map(|ended| last_frame(ended.unwrap_or(Err(AgentError::Stopping))).encode(0));
+    let frames = stream::iter([Frame::Started { call_id }.encode(0)])
+        .chain(output.flatten())
+        .chain(ending.into_stream());
     let headers = [(header::CONTENT_TYPE.as_str(), "application/octet-stream"), ("x-accel-buffering", "no")];
     (headers, axum::body::Body::from_stream(frames)).into_response()
 }

@@ -11,10 +11,10 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use longarm_agent::{Scope, Settings, Shell};
 use longarm_fleet::is_link_failure;
-use longarm_proto::{FileKind, UploadStart, UploadState};
+use longarm_proto::{ChecksumKind, FileKind, UploadStart, UploadState};
 use longarm_store::ConversationId;
 use longarm_tools::{Download, Piece, RemoteFile};
-use ring::digest::{Context, SHA256};
+use longarm_transfer::{Algorithm, Hasher};
 use tonic::{Code, Status};
 use uuid::Uuid;
 
@@ -27,7 +27,7 @@ use crate::{
     extract::{Path, Query, discard},
     own::Own,
     table::Routes,
-    wire::{Checksum, Entries, Entry, EntryKind, FileQuery, TRAILER_BYTES, Upload, split_trailer},
+    wire::{Checksum, Entries, Entry, EntryKind, FileQuery, Upload, split_trailer},
 };
 
 pub(super) fn routes() -> Routes {
@@ -86,8 +86,12 @@ async fn download(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     let file = find(&api, &caller, &query).await?;
-    if query.sha256_follows {
-        return with_checksum(file.download(query.offset, "").await?, query.offset);
+    if let Some(algorithm) = query.checksum_follows {
+        return with_checksum(
+            file.download_with(algorithm, query.offset, "").await?,
+            algorithm,
+            query.offset,
+        );
     }
     let asked = ByteRange::asked(&headers).map_or(0, |range| range.start);
     let mut download = file.download(asked, "").await?;
@@ -115,14 +119,14 @@ async fn download(
     served.reply(range, bytes)
 }
 
-fn with_checksum(download: Download, offset: u64) -> Result<Response, ApiError> {
+fn with_checksum(download: Download, algorithm: Algorithm, offset: u64) -> Result<Response, ApiError> {
     let (name, version) = (download.name().to_owned(), download.info.version.clone());
-    let size = download.info.size.saturating_sub(offset).saturating_add(TRAILER_BYTES as u64);
+    let size = download.info.size.saturating_sub(offset).saturating_add(algorithm.length() as u64);
     let bytes = stream::try_unfold(Some(download), |download| async {
         let Some(mut download) = download else { return Ok::<_, Status>(None) };
         Ok(Some(match download.next().await? {
             Piece::Data(data) => (data, Some(download)),
-            Piece::Checksum(sha256) => (sha256, None),
+            Piece::Checksum(checksum) => (checksum, None),
         }))
     });
     let served = Served { name: &name, media_type: "application/octet-stream", size, version: &version };
@@ -173,12 +177,13 @@ async fn upload(
             target: Some(file.upload_target(id, false)),
             offset: query.offset,
             executable: query.executable,
+            checksum_kind: ChecksumKind::from(query.checksum_follows.unwrap_or_default()).into(),
         };
         let body = (&mut chunks)
             .map_err(|error| ApiError::invalid(format!("the request's body was cut off: {error}")));
-        let pieces = match query.sha256_follows {
-            true => split_trailer(body).left_stream(),
-            false => add_checksum(body, given).right_stream(),
+        let pieces = match query.checksum_follows {
+            Some(algorithm) => split_trailer(body, algorithm).left_stream(),
+            None => add_checksum(body, given).right_stream(),
         };
         let state = file.upload(start, pieces).await;
         // A drain waits only a minute for an upload, and may have moved the workspace without this one.
@@ -200,10 +205,10 @@ fn add_checksum(
     body: impl Stream<Item = Result<Bytes, ApiError>> + Unpin,
     given: Option<Vec<u8>>,
 ) -> impl Stream<Item = Result<Piece, ApiError>> {
-    stream::try_unfold(Some((body, Context::new(&SHA256), given)), |reading| async move {
+    stream::try_unfold(Some((body, Hasher::new(Algorithm::Sha256), given)), |reading| async move {
         let Some((mut body, mut hasher, given)) = reading else { return Ok(None) };
         let Some(data) = body.try_next().await? else {
-            let sha256 = given.unwrap_or_else(|| hasher.finish().as_ref().to_vec());
+            let sha256 = given.unwrap_or_else(|| hasher.checksum());
             return Ok(Some((Piece::Checksum(sha256.into()), None)));
         };
         if given.is_none() {
@@ -235,17 +240,18 @@ async fn attach(
 
 /// What a later request can find the upload by. Only one whose sender gives the checksum can be resumed.
 fn resumable_id(query: &FileQuery) -> Result<Option<String>, ApiError> {
-    match (given_checksum(query)?, query.sha256_follows, &query.upload_id) {
+    match (given_checksum(query)?, query.checksum_follows.is_some(), &query.upload_id) {
         (given, false, None) => Ok(given.map(hex::encode)),
         (None, true, name) => Ok(name.as_ref().map(|name| format!("named {name}"))),
-        _ => {
-            Err(ApiError::invalid("give either `sha256`, or `sha256_follows` with or without an `upload_id`"))
-        }
+        _ => Err(ApiError::invalid(
+            "give either `sha256`, or `checksum_follows` with or without an `upload_id`",
+        )),
     }
 }
 
 fn given_checksum(query: &FileQuery) -> Result<Option<Vec<u8>>, ApiError> {
-    let parse = |text: &String| hex::decode(text).ok().filter(|bytes| bytes.len() == SHA256.output_len());
+    let parse =
+        |text: &String| hex::decode(text).ok().filter(|bytes| bytes.len() == Algorithm::Sha256.length());
     query
         .sha256
         .as_ref()
@@ -254,8 +260,9 @@ fn given_checksum(query: &FileQuery) -> Result<Option<Vec<u8>>, ApiError> {
 }
 
 fn report(file: &RemoteFile, state: UploadState) -> Json<Upload> {
-    let sha256 = state.complete.then(|| hex::encode(state.sha256));
-    Json(Upload { executor: file.executor().into(), path: state.path, received: state.received, sha256 })
+    let UploadState { path, received, complete, sha256, .. } = state;
+    let sha256 = (!sha256.is_empty()).then(|| hex::encode(sha256));
+    Json(Upload { executor: file.executor().into(), path, received, complete, sha256 })
 }
 
 /// What an executor said about a file.

@@ -75,14 +75,14 @@ pub enum FrameError {
 }
 
 impl Frame {
-    pub fn encode(&self, data: &[u8]) -> Result<Bytes, FrameError> {
+    /// All of the frame up to its raw bytes, which follow it as they are.
+    pub fn encode(&self, data_length: usize) -> Result<Bytes, FrameError> {
         let header = serde_json::to_vec(self)?;
-        let length = within_limit(header.len() + data.len())?;
-        let mut frame = BytesMut::with_capacity(8 + length);
+        within_limit(header.len().saturating_add(data_length))?;
+        let mut frame = BytesMut::with_capacity(8 + header.len());
         frame.put_u32(header.len() as u32);
-        frame.put_u32(data.len() as u32);
+        frame.put_u32(data_length as u32);
         frame.put_slice(&header);
-        frame.put_slice(data);
         Ok(frame.freeze())
     }
 
@@ -110,7 +110,8 @@ mod tests {
     #[test]
     fn frames_survive_any_chunking() {
         let output = Frame::Output { executor: "home".into(), stream: Stream::Stderr, next_offset: 9 };
-        let bytes = [output.encode(b"\0\xff\n").unwrap(), Frame::Idle.encode(b"").unwrap()].concat();
+        let bytes =
+            [output.encode(3).unwrap(), b"\0\xff\n"[..].into(), Frame::Idle.encode(0).unwrap()].concat();
         for size in 1..=bytes.len() {
             let (mut buffer, mut frames) = (BytesMut::new(), Vec::new());
             for chunk in bytes.chunks(size) {

@@ -1,6 +1,7 @@
 //! Files in workspaces, files that were sent to the user, and undo.
 
 use longarm_store::{ConversationId, FileId};
+use longarm_transfer::Algorithm;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -21,11 +22,11 @@ pub struct FileQuery {
     pub children: bool,
     /// For an upload: the whole file's SHA-256 in hex. It is verified, and lets the upload be resumed.
     pub sha256: Option<String>,
-    /// The body's last 32 bytes are the whole file's SHA-256, so that its sender can work that out meanwhile.
-    pub sha256_follows: bool,
-    /// For an upload with `sha256_follows`: any name. The same name and path go on with the same upload.
+    /// The body ends with the whole file's checksum of this kind, so that its sender can work that out meanwhile.
+    pub checksum_follows: Option<Algorithm>,
+    /// For an upload with `checksum_follows`: any name. The same name and path go on with the same upload.
     pub upload_id: Option<String>,
-    /// For an upload, and for a download with `sha256_follows`: where in the file the body begins.
+    /// For an upload, and for a download with `checksum_follows`: where in the file the body begins.
     pub offset: u64,
     /// For an upload.
     pub executable: bool,
@@ -70,7 +71,9 @@ pub struct Upload {
     pub path: String,
     /// The `offset` to go on from.
     pub received: u64,
-    /// Set once the file is in place.
+    /// Whether the file is in place.
+    pub complete: bool,
+    /// Set once it is, unless it came with another kind of checksum.
     pub sha256: Option<String>,
 }
 

@@ -164,7 +164,7 @@ async fn put(
         let checksum =
             tokio::task::spawn_blocking(move || Bytes::copy_from_slice(digest(&SHA256, &whole).as_ref()));
         pieces.push(checksum.await.map(Piece::Checksum).map_err(|error| Status::internal(error.to_string())));
-        file.upload(UploadStart { target: Some(target), offset: 0, executable: false }, stream::iter(pieces))
+        file.upload(UploadStart { target: Some(target), ..UploadStart::default() }, stream::iter(pieces))
             .await?;
         return Ok(path);
     }

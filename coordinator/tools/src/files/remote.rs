@@ -7,10 +7,11 @@ use futures_util::{Stream, TryStreamExt};
 use longarm_agent::Scope;
 use longarm_fleet::Link;
 use longarm_proto::{
-    DescribeRequest, DownloadEvent, DownloadRequest, FileInfo, FileKind, FilePath, MAX_MESSAGE_BYTES,
-    UploadPart, UploadStart, UploadState, UploadTarget, download_event::Event, files_client::FilesClient,
-    upload_part::Part,
+    ChecksumKind, DescribeRequest, DownloadEvent, DownloadRequest, FileInfo, FileKind, FilePath,
+    MAX_MESSAGE_BYTES, UploadPart, UploadStart, UploadState, UploadTarget, download_event::Event,
+    files_client::FilesClient, upload_part::Part,
 };
+use longarm_transfer::Algorithm;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Code, Status, Streaming};
@@ -29,7 +30,7 @@ pub struct RemoteFile {
 /// A file travels as data and then a checksum.
 pub enum Piece {
     Data(Bytes),
-    /// SHA-256 of the whole file, whatever the offset.
+    /// Of the whole file, whatever the offset.
     Checksum(Bytes),
 }
 
@@ -72,9 +73,19 @@ impl RemoteFile {
         Ok(self)
     }
 
-    /// An offset past the end gives only the checksum. With a `version`, any other is `Aborted`.
+    /// An offset past the end gives only the SHA-256. With a `version`, any other is `Aborted`.
     pub async fn download(&self, offset: u64, version: &str) -> Result<Download, Status> {
-        let request = DownloadRequest { file: Some(self.file.clone()), offset, version: version.into() };
+        self.download_with(Algorithm::Sha256, offset, version).await
+    }
+
+    pub async fn download_with(
+        &self,
+        checksum: Algorithm,
+        offset: u64,
+        version: &str,
+    ) -> Result<Download, Status> {
+        let (file, checksum_kind) = (Some(self.file.clone()), ChecksumKind::from(checksum).into());
+        let request = DownloadRequest { file, offset, version: version.into(), checksum_kind };
         let mut events = client(&self.link).download(request).await?.into_inner();
         match events.message().await?.and_then(|first| first.event) {
             Some(Event::Info(info)) => Ok(Download { info, events }),
@@ -103,7 +114,7 @@ impl RemoteFile {
             while sender.send(UploadPart { part: Some(part) }).await.is_ok() {
                 part = match pieces.try_next().await? {
                     Some(Piece::Data(data)) => Part::Data(data),
-                    Some(Piece::Checksum(sha256)) => Part::Sha256(sha256),
+                    Some(Piece::Checksum(checksum)) => Part::Checksum(checksum),
                     None => break,
                 };
             }
@@ -133,7 +144,7 @@ impl Download {
     pub async fn next(&mut self) -> Result<Piece, Status> {
         match self.events.message().await?.and_then(|next| next.event) {
             Some(Event::Data(data)) => Ok(Piece::Data(data)),
-            Some(Event::Sha256(sha256)) => Ok(Piece::Checksum(sha256)),
+            Some(Event::Checksum(checksum)) => Ok(Piece::Checksum(checksum)),
             Some(Event::Info(_)) | None => Err(cut_short()),
         }
     }

@@ -59,7 +59,12 @@ async fn copy(call: &Call, links: Vec<Link>, from: &str, to: &str) -> Result<Out
             progress.advance(data.len()).await;
             Ok(Some((piece, Some((download, progress)))))
         });
-        state = destination.upload(UploadStart { target: Some(target), offset, executable }, pieces).await?;
+        state = destination
+            .upload(
+                UploadStart { target: Some(target), offset, executable, ..UploadStart::default() },
+                pieces,
+            )
+            .await?;
     }
     let (from, to) =
         (format!("{}:{from}", source.executor()), format!("{}:{}", destination.executor(), state.path));

@@ -12,11 +12,11 @@ use cap_std::{
     fs::{Dir, OpenOptions},
 };
 use longarm_proto::{WorkspaceEntry, WorkspaceName, WorkspacePart, WorkspaceSummary, workspace_part::Part};
+use longarm_transfer::{Algorithm, Hasher};
 use prost::Message;
 
 use super::CHUNK_BYTES;
 use crate::files::{
-    digest::Hasher,
     error::{FileError, IoContext, Result, if_present},
     native::{self, Stamp, path_bytes, path_from, portable},
     workspace::{Access, Found, Next, Workspace, open_in},
@@ -30,7 +30,7 @@ pub(in crate::files) fn export(
     name: WorkspaceName,
     mut send: impl FnMut(WorkspacePart) -> io::Result<()>,
 ) -> Result<()> {
-    let mut hasher = Hasher::default();
+    let mut hasher = Hasher::new(Algorithm::Sha256);
     let mut emit = |part| {
         let part = WorkspacePart { part: Some(part) };
         hasher.update(&part.encode_length_delimited_to_vec());
@@ -42,7 +42,7 @@ pub(in crate::files) fn export(
         root.walk(|found| export_one(found, &mut emit).doing("send", found.path).map(|()| Next::Enter))?
             .check_complete()?;
     }
-    send(WorkspacePart { part: Some(Part::Sha256(hasher.finish().to_vec().into())) }).doing("send", folder)
+    send(WorkspacePart { part: Some(Part::Sha256(hasher.checksum().into())) }).doing("send", folder)
 }
 
 fn export_one(found: &Found, emit: &mut impl FnMut(Part) -> io::Result<()>) -> io::Result<()> {
@@ -91,7 +91,7 @@ impl Import {
         let staging = beside(&folder, "new");
         remove_tree(&staging).and_then(|()| fs::create_dir_all(&staging)).doing("make", &staging)?;
         platform::set_mode(&staging, 0o700).doing("make", &staging)?;
-        let mut hasher = Hasher::default();
+        let mut hasher = Hasher::new(Algorithm::Sha256);
         hasher.update(&first.encode_length_delimited_to_vec());
         let staging = Workspace::open(&staging, Access::default())?;
         Ok(Self {
@@ -144,7 +144,7 @@ impl Import {
     }
 
     fn finish(&mut self, sha256: &[u8]) -> Result<WorkspaceSummary> {
-        if self.hasher.clone().finish() != sha256 {
+        if self.hasher.checksum() != sha256 {
             return Err(FileError::Checksum(self.folder.clone()));
         }
         self.close_file()?;

@@ -4,10 +4,10 @@ use std::{fs::File, io::Read, path::Path};
 
 use cap_std::fs::Metadata;
 use longarm_proto::{FileInfo, FileKind, download_event::Event};
+use longarm_transfer::{Algorithm, Hasher};
 
 use super::CHUNK_BYTES;
 use crate::files::{
-    digest::Hasher,
     error::{FileError, IoContext, Result},
     native::{self, Stamp},
     workspace::{Next, Place},
@@ -63,13 +63,19 @@ pub(in crate::files) struct Download {
 }
 
 impl Download {
-    pub fn open(place: &Place, offset: u64, version: &str) -> Result<Self> {
+    pub fn open(place: &Place, offset: u64, version: &str, algorithm: Algorithm) -> Result<Self> {
         let (file, metadata) = place.open()?;
         let info = info(place.path(), &metadata);
         if !version.is_empty() && version != info.version {
             return Err(FileError::ChangedInTransit(place.path().into()));
         }
-        Ok(Self { file, offset: offset.min(info.size), info, hasher: Some(Hasher::default()), position: 0 })
+        Ok(Self {
+            file,
+            offset: offset.min(info.size),
+            info,
+            hasher: Some(Hasher::new(algorithm)),
+            position: 0,
+        })
     }
 
     pub fn info(&self) -> &FileInfo {
@@ -93,7 +99,7 @@ impl Download {
             if wanted > 0 || !is_intact {
                 return Err(FileError::ChangedInTransit(path.into()));
             }
-            return Ok(Some(Event::Sha256(hasher.finish().to_vec().into())));
+            return Ok(Some(Event::Checksum(hasher.checksum().into())));
         }
         hasher.update(&data);
         self.position += data.len() as u64;

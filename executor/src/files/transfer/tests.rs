@@ -22,8 +22,8 @@ async fn upload(
     data: &'static str,
     whole: Option<&str>,
 ) -> Result<UploadState, Status> {
-    let start = Part::Start(UploadStart { target: Some(target()), offset, executable: false });
-    let end = whole.map(|whole| Part::Sha256(digest::of_bytes(whole.as_bytes()).to_vec().into()));
+    let start = Part::Start(UploadStart { target: Some(target()), offset, ..UploadStart::default() });
+    let end = whole.map(|whole| Part::Checksum(digest::of_bytes(whole.as_bytes()).to_vec().into()));
     let parts = [start, Part::Data(data.into())].into_iter().chain(end);
     fixture.service().receive(stream::iter(parts).map(|part| Ok(UploadPart { part: Some(part) }))).await
 }
@@ -67,12 +67,17 @@ async fn a_download_resumes_only_on_the_same_version() {
     let fixture = Fixture::new();
     fixture.put("f", "hello");
     let download = async |offset, version: &str| {
-        let request = DownloadRequest { file: file("f"), offset, version: version.into() };
+        let request = DownloadRequest {
+            file: file("f"),
+            offset,
+            version: version.into(),
+            ..DownloadRequest::default()
+        };
         let events = fixture.service().download(Request::new(request)).await?.into_inner();
         events.map_ok(|event| event.event.unwrap()).try_collect::<Vec<_>>().await
     };
     let events = download(3, "").await.unwrap();
-    let [Event::Info(info), Event::Data(data), Event::Sha256(sha256)] = &events[..] else {
+    let [Event::Info(info), Event::Data(data), Event::Checksum(sha256)] = &events[..] else {
         panic!("{events:?}")
     };
     assert_eq!((&data[..], &sha256[..]), (&b"lo"[..], &digest::of_bytes(b"hello")[..]));

@@ -8,12 +8,12 @@ use std::{
 };
 
 use cap_std::fs::OpenOptions;
-use longarm_config::WriteBehind;
 use longarm_proto::{UploadState, UploadTarget};
+use longarm_transfer::{Algorithm, Hasher, WriteBehind};
 use prost::Message;
 
 use crate::files::{
-    digest::{self, Hasher},
+    digest,
     error::{FileError, IoContext, Result, if_present},
     native::{self, path_bytes, path_from},
     records,
@@ -30,7 +30,7 @@ struct Record {
     partial: Vec<u8>,
     /// Set just before the rename. If it is set and the partial file is gone, the upload has finished.
     #[prost(bytes = "vec", tag = "3")]
-    sha256: Vec<u8>,
+    checksum: Vec<u8>,
     #[prost(uint64, tag = "4")]
     size: u64,
 }
@@ -76,29 +76,25 @@ impl Upload {
             return Ok(self.state_at(partial.len(), Vec::new()));
         }
         let record = records::load::<Record>(&self.record).filter(|_| self.once).unwrap_or_default();
-        Ok(self.state_at(record.size, record.sha256))
+        Ok(self.state_at(record.size, record.checksum))
     }
 
-    fn state_at(&self, received: u64, sha256: Vec<u8>) -> UploadState {
+    fn state_at(&self, received: u64, checksum: Vec<u8>) -> UploadState {
+        let complete = !checksum.is_empty();
+        let sha256 = if checksum.len() == Algorithm::Sha256.length() { checksum } else { Vec::new() };
         let path = self.place.path().display().to_string();
-        UploadState {
-            received,
-            complete: !sha256.is_empty(),
-            path,
-            sha256: sha256.into(),
-            notice: String::new(),
-        }
+        UploadState { received, complete, path, sha256: sha256.into(), notice: String::new() }
     }
 
-    fn save_record(&self, sha256: Vec<u8>, size: u64) -> Result<()> {
+    fn save_record(&self, checksum: Vec<u8>, size: u64) -> Result<()> {
         let root = path_bytes(self.place.workspace().root()).into();
         let partial = path_bytes(self.place.sibling(&self.partial_name).path()).into();
-        records::save(&self.record, &Record { root, partial, sha256, size })
+        records::save(&self.record, &Record { root, partial, checksum, size })
             .doing("receive", self.place.path())
     }
 
     /// Keeps the first `offset` bytes of what has arrived.
-    pub fn resume(mut self, offset: u64) -> Result<Receiver> {
+    pub fn resume(mut self, offset: u64, algorithm: Algorithm) -> Result<Receiver> {
         let received = self.partial()?.metadata()?.map(|partial| partial.len());
         if offset > received.unwrap_or(0) {
             return Err(FileError::ChangedInTransit(self.place.path().into()));
@@ -110,7 +106,7 @@ impl Upload {
             Some(_) => partial.open_with(OpenOptions::new().read(true).write(true))?.0,
             None => write::create_for(&self.place, &partial, self.place.metadata()?.map(|_| &self.place))?,
         };
-        let mut hasher = Hasher::default();
+        let mut hasher = Hasher::new(algorithm);
         file.set_len(offset).and_then(|()| hasher.consume(&file)).doing("receive", self.place.path())?;
         Ok(Receiver {
             upload: self,
@@ -145,9 +141,9 @@ impl Receiver {
         self.upload.state_at(self.received, Vec::new())
     }
 
-    pub fn finish(self, sha256: &[u8], executable: bool) -> Result<UploadState> {
+    pub fn finish(self, checksum: &[u8], executable: bool) -> Result<UploadState> {
         let place = &self.upload.place;
-        if self.hasher.clone().finish() != sha256 {
+        if self.hasher.checksum() != checksum {
             self.discard();
             return Err(FileError::Checksum(place.path().into()));
         }
@@ -155,13 +151,13 @@ impl Receiver {
             native::set_executable(&self.file, true).doing("write", place.path())?;
         }
         self.file.sync_all().doing("write", place.path()).inspect_err(|_| self.discard())?;
-        self.upload.save_record(sha256.into(), self.received)?;
+        self.upload.save_record(checksum.into(), self.received)?;
         self.partial.rename_to(place)?;
         place.sync_parent();
         if !self.upload.once {
             fs::remove_file(&self.upload.record).ok();
         }
-        Ok(self.upload.state_at(self.received, sha256.into()))
+        Ok(self.upload.state_at(self.received, checksum.into()))
     }
 
     /// The record stays, so the sweep tries again if this fails.

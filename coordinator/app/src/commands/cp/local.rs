@@ -7,12 +7,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context, Result};
 use bytes::Bytes;
 use futures_util::{Stream, stream};
 use longarm_api::wire::{Entry, EntryKind};
-use longarm_config::WriteBehind;
-use ring::digest::{Context, SHA256};
+use longarm_transfer::{Algorithm, Hasher, WriteBehind};
+use ring::digest::SHA256;
 use tokio::sync::mpsc;
 
 const CHUNK_BYTES: u64 = 256 << 10;
@@ -51,11 +51,11 @@ fn entry(path: String, metadata: &Metadata) -> Entry {
 }
 
 /// The bytes from `offset`, and then the whole file's checksum. Dropping the stream ends its thread.
-pub fn read(file: File, offset: u64) -> impl Stream<Item = io::Result<Bytes>> {
+pub fn read(file: File, offset: u64, algorithm: Algorithm) -> impl Stream<Item = io::Result<Bytes>> {
     let (sender, mut chunks) = mpsc::channel(BACKLOG);
     tokio::task::spawn_blocking(move || {
         let send = |data| sender.blocking_send(Ok(data)).map_err(|_| io::ErrorKind::BrokenPipe.into());
-        if let Err(error) = read_out(&file, offset, send) {
+        if let Err(error) = read_out(&file, offset, Hasher::new(algorithm), send) {
             _ = sender.blocking_send(Err(error));
         }
     });
@@ -63,9 +63,14 @@ pub fn read(file: File, offset: u64) -> impl Stream<Item = io::Result<Bytes>> {
 }
 
 /// A file that only grows meanwhile, such as a log, is read up to the size that it had at first.
-fn read_out(file: &File, offset: u64, send: impl Fn(Bytes) -> io::Result<()>) -> io::Result<()> {
+fn read_out(
+    file: &File,
+    offset: u64,
+    mut hasher: Hasher,
+    send: impl Fn(Bytes) -> io::Result<()>,
+) -> io::Result<()> {
     let before = file.metadata()?;
-    let mut hasher = hash(file.take(offset.min(before.len())))?;
+    hasher.consume(file.take(offset.min(before.len())))?;
     let mut left = before.len().saturating_sub(offset);
     while left > 0 {
         let mut data = Vec::with_capacity(left.min(CHUNK_BYTES) as usize);
@@ -80,26 +85,23 @@ fn read_out(file: &File, offset: u64, send: impl Fn(Bytes) -> io::Result<()>) ->
     if left > 0 || (after.len() <= before.len() && after.modified()? != before.modified()?) {
         return Err(io::Error::other("the file changed while it was being read"));
     }
-    send(Bytes::copy_from_slice(hasher.finish().as_ref()))
+    send(hasher.checksum().into())
 }
 
 /// Adds to a partial copy until the channel closes, and returns the checksum of all that it then holds.
-pub fn append(mut file: &File, mut chunks: mpsc::Receiver<Bytes>) -> io::Result<Vec<u8>> {
-    let (mut hasher, mut behind) = (hash(file)?, WriteBehind::after(file.metadata()?.len()));
+pub fn append(
+    mut file: &File,
+    mut chunks: mpsc::Receiver<Bytes>,
+    algorithm: Algorithm,
+) -> io::Result<Vec<u8>> {
+    let (mut hasher, mut behind) = (Hasher::new(algorithm), WriteBehind::after(file.metadata()?.len()));
+    hasher.consume(file)?;
     while let Some(data) = chunks.blocking_recv() {
         hasher.update(&data);
         file.write_all(&data)?;
         behind.wrote(file, data.len());
     }
-    Ok(hasher.finish().as_ref().to_vec())
-}
-
-fn hash(mut reader: impl Read) -> io::Result<Context> {
-    let (mut hasher, mut buffer) = (Context::new(&SHA256), vec![0; 64 << 10]);
-    while let count @ 1.. = reader.read(&mut buffer)? {
-        hasher.update(&buffer[..count]);
-    }
-    Ok(hasher)
+    Ok(hasher.checksum())
 }
 
 /// A short name that stands for `parts`.

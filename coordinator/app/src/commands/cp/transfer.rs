@@ -16,6 +16,7 @@ use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream, stream::BoxStream};
 use longarm_api::wire::{Entry, FileQuery, SentFile, Upload, split_trailer};
 use longarm_tools::{Piece, size};
+use longarm_transfer::Algorithm;
 use reqwest::{Method, RequestBuilder, header::RANGE};
 use tokio::{sync::mpsc, task::spawn_blocking};
 
@@ -43,6 +44,7 @@ struct Transfer<'a> {
     client: &'a Client,
     from: &'a Side,
     entry: &'a Entry,
+    algorithm: Algorithm,
     /// Where in the file the last attempt began.
     start: AtomicU64,
     /// How far into the file the bytes have been read.
@@ -53,7 +55,9 @@ struct Transfer<'a> {
 
 pub async fn copy(client: &Client, from: &Side, to: &Side, entry: &Entry) -> Result<()> {
     let (start, position, moved) = Default::default();
-    let transfer = Transfer { client, from, entry, start, position, moved };
+    // A sent file has its SHA-256 stored with it. For any other, that would take longer than the copy.
+    let algorithm = if matches!(from, Side::Sent(_)) { Algorithm::Sha256 } else { Algorithm::Xxh128 };
+    let transfer = Transfer { client, from, entry, algorithm, start, position, moved };
     let (began, mut outage, mut began_again) = (Instant::now(), Outage::default(), false);
     loop {
         let reached = transfer.position.load(Relaxed);
@@ -120,7 +124,7 @@ impl Transfer<'_> {
         };
         let bytes = match self.from {
             Side::Remote(file) => {
-                let file = FileQuery { sha256_follows: true, offset, ..file.clone() };
+                let file = FileQuery { checksum_follows: Some(self.algorithm), offset, ..file.clone() };
                 fetch(client.request(Method::GET, "/v1/workspace/file").query(&file)).await?
             }
             Side::Sent(id) => {
@@ -134,7 +138,7 @@ impl Transfer<'_> {
             }
             Side::Local(path) => {
                 let file = std::fs::File::open(path).with_context(|| format!("cannot read {}", self.from))?;
-                local::read(file, offset).boxed()
+                local::read(file, offset, self.algorithm).boxed()
             }
         };
         self.start.store(offset, Relaxed);
@@ -148,8 +152,12 @@ impl Transfer<'_> {
 
     async fn upload(&self, file: &FileQuery) -> Result<()> {
         let upload_id = Some(local::name_for(&[self.from.to_string().as_bytes()]));
-        let mut file =
-            FileQuery { sha256_follows: true, upload_id, executable: self.entry.executable, ..file.clone() };
+        let mut file = FileQuery {
+            checksum_follows: Some(self.algorithm),
+            upload_id,
+            executable: self.entry.executable,
+            ..file.clone()
+        };
         file.offset = ask::<Upload>(self.client, "upload", &file).await?.received;
         let body = reqwest::Body::wrap_stream(self.read(file.offset).await?);
         match self
@@ -168,10 +176,13 @@ impl Transfer<'_> {
         let path = &path.canonicalize().unwrap_or(path.into());
         let partial = local::partial_path(path, &self.from.to_string());
         // Asked for first, so that a source which is refused leaves nothing behind.
-        let mut pieces = pin!(split_trailer(self.read(partial.metadata().map_or(0, |it| it.len())).await?));
+        let (source, algorithm) =
+            (self.read(partial.metadata().map_or(0, |it| it.len())).await?, self.algorithm);
+        let mut pieces = pin!(split_trailer(source, algorithm));
         let file = local::open_partial(&partial, path, self.entry.executable).with_context(unwritable)?;
         let (sender, chunks) = mpsc::channel(local::BACKLOG);
-        let writer = spawn_blocking(move || local::append(&file, chunks).map(|sha256| (file, sha256)));
+        let writer =
+            spawn_blocking(move || local::append(&file, chunks, algorithm).map(|checksum| (file, checksum)));
         let expected = loop {
             match pieces.try_next().await {
                 Ok(Some(Piece::Data(data))) => {
@@ -179,14 +190,14 @@ impl Transfer<'_> {
                         break Ok(Bytes::new());
                     }
                 }
-                Ok(Some(Piece::Checksum(sha256))) => break Ok(sha256),
+                Ok(Some(Piece::Checksum(checksum))) => break Ok(checksum),
                 Ok(None) => break Ok(Bytes::new()),
                 Err(error) => break Err(self.client.lost(&error)),
             }
         };
         drop(sender);
-        let (file, sha256) = writer.await?.with_context(unwritable)?;
-        if expected? != sha256 {
+        let (file, checksum) = writer.await?.with_context(unwritable)?;
+        if expected? != checksum {
             tokio::fs::remove_file(&partial).await.with_context(unwritable)?;
             bail!(Mismatch(self.from.to_string()));
         }

@@ -164,7 +164,7 @@ impl Run<'_> {
                 Ok((Frame::Started { call_id }, _)) => drop(self.call.set(call_id)),
                 Ok((Frame::Idle, _)) => self.outage = Outage::default(),
                 Ok((Frame::Output { executor, stream, next_offset }, bytes)) => {
-                    self.output.write(&executor, stream, &bytes).await?;
+                    self.output.write(&executor, stream, bytes).await?;
                     self.request.offsets.insert(executor, next_offset);
                     self.outage = Outage::default();
                 }

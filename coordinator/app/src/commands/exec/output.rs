@@ -1,32 +1,32 @@
 //! Writes a command's bytes: unchanged, or a line at a time behind the name of the executor they came from.
 
-use std::{collections::BTreeMap, io};
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+};
 
+use bytes::Bytes;
 use longarm_api::wire::Stream;
-use tokio::io::{AsyncWriteExt, Stderr, Stdout};
 
 /// A longer line is broken, so that output with no newlines takes no memory.
 const LONGEST_LINE: usize = 64 << 10;
 
-/// The writers are async so that Ctrl-C still works while a pager has stopped reading.
 pub struct Output {
-    stdout: Stdout,
-    stderr: Stderr,
     /// With many executors: the unfinished line of each one's two streams.
     lines: Option<BTreeMap<String, [Vec<u8>; 2]>>,
 }
 
 impl Output {
     pub fn new(labelled: bool) -> Self {
-        Self { stdout: tokio::io::stdout(), stderr: tokio::io::stderr(), lines: labelled.then(BTreeMap::new) }
+        Self { lines: labelled.then(BTreeMap::new) }
     }
 
-    pub async fn write(&mut self, executor: &str, stream: Stream, bytes: &[u8]) -> io::Result<()> {
-        let Some(lines) = &mut self.lines else { return self.put(stream, bytes).await };
+    pub async fn write(&mut self, executor: &str, stream: Stream, bytes: Bytes) -> io::Result<()> {
+        let Some(lines) = &mut self.lines else { return put(stream, bytes).await };
         let unfinished =
             &mut lines.entry(executor.to_owned()).or_default()[usize::from(stream == Stream::Stderr)];
-        let labelled = label(executor, unfinished, bytes);
-        self.put(stream, &labelled).await
+        let labelled = label(executor, unfinished, &bytes);
+        put(stream, labelled.into()).await
     }
 
     /// Writes the last lines that had no newline.
@@ -34,21 +34,26 @@ impl Output {
         for (executor, unfinished) in self.lines.take().unwrap_or_default() {
             for (stream, mut line) in [Stream::Stdout, Stream::Stderr].into_iter().zip(unfinished) {
                 if !line.is_empty() {
-                    self.put(stream, &label(&executor, &mut line, b"\n")).await?;
+                    put(stream, label(&executor, &mut line, b"\n").into()).await?;
                 }
             }
         }
         Ok(())
     }
+}
 
-    async fn put(&mut self, stream: Stream, bytes: &[u8]) -> io::Result<()> {
-        let writer: &mut (dyn tokio::io::AsyncWrite + Unpin) = match stream {
-            Stream::Stdout => &mut self.stdout,
-            Stream::Stderr => &mut self.stderr,
-        };
-        writer.write_all(bytes).await?;
-        writer.flush().await
-    }
+/// Another thread writes, so that Ctrl-C still works while a pager has stopped reading.
+async fn put(stream: Stream, bytes: Bytes) -> io::Result<()> {
+    let write = move || match stream {
+        Stream::Stdout => write_now(io::stdout(), &bytes),
+        Stream::Stderr => write_now(io::stderr(), &bytes),
+    };
+    tokio::task::spawn_blocking(write).await?
+}
+
+fn write_now(mut to: impl Write, bytes: &[u8]) -> io::Result<()> {
+    to.write_all(bytes)?;
+    to.flush()
 }
 
 /// The lines that `bytes` completes, each as `executor: line`.

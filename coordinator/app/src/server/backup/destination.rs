@@ -36,8 +36,10 @@ impl Destination {
             return Ok(Self::Stream(File::options().write(true).open(given).with_context(cannot)?));
         }
         let path = fs::canonicalize(given).or_else(|_| std::path::absolute(given)).with_context(cannot)?;
-        let partial =
-            tempfile::Builder::new().prefix(".longarm-backup-").suffix(".partial").tempfile_in(folder(&path));
+        let partial = tempfile::Builder::new()
+            .prefix(".longarm-backup-")
+            .suffix(".partial")
+            .tempfile_in(longarm_config::folder_of(&path));
         Ok(Self::File { partial: partial.with_context(cannot)?, path })
     }
 
@@ -53,10 +55,6 @@ impl Destination {
         let Self::File { partial, path } = self else { return Ok(()) };
         partial.as_file().sync_all()?;
         partial.persist(&path)?;
-        longarm_config::sync_folder(folder(&path))
+        longarm_config::sync_folder(longarm_config::folder_of(&path))
     }
-}
-
-fn folder(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
 }
