@@ -108,14 +108,7 @@ impl Upload {
         };
         let mut hasher = Hasher::new(algorithm);
         file.set_len(offset).and_then(|()| hasher.consume(&file)).doing("receive", self.place.path())?;
-        Ok(Receiver {
-            upload: self,
-            partial,
-            file,
-            hasher,
-            behind: WriteBehind::after(offset),
-            received: offset,
-        })
+        Ok(Receiver { upload: self, partial, file, hasher, behind: WriteBehind::default(), received: offset })
     }
 }
 
@@ -130,18 +123,17 @@ pub(in crate::files) struct Receiver {
 
 impl Receiver {
     pub fn write(&mut self, data: &[u8]) -> Result<()> {
-        let written = self.file.write_all(data).doing("write", self.upload.place.path());
+        let written = self.file.write_all(data).and_then(|()| self.behind.wrote(&self.file, data.len()));
         self.hasher.update(data);
-        self.behind.wrote(&self.file, data.len());
         self.received += data.len() as u64;
-        written.inspect_err(|_| self.discard())
+        written.doing("write", self.upload.place.path()).inspect_err(|_| self.discard())
     }
 
     pub fn state(&self) -> UploadState {
         self.upload.state_at(self.received, Vec::new())
     }
 
-    pub fn finish(self, checksum: &[u8], executable: bool) -> Result<UploadState> {
+    pub fn finish(mut self, checksum: &[u8], executable: bool) -> Result<UploadState> {
         let place = &self.upload.place;
         if self.hasher.checksum() != checksum {
             self.discard();
@@ -150,7 +142,7 @@ impl Receiver {
         if executable {
             native::set_executable(&self.file, true).doing("write", place.path())?;
         }
-        self.file.sync_all().doing("write", place.path()).inspect_err(|_| self.discard())?;
+        self.behind.finish(&self.file).doing("write", place.path()).inspect_err(|_| self.discard())?;
         self.upload.save_record(checksum.into(), self.received)?;
         self.partial.rename_to(place)?;
         place.sync_parent();

@@ -88,19 +88,20 @@ fn read_out(
     send(hasher.checksum().into())
 }
 
-/// Adds to a partial copy until the channel closes, and returns the checksum of all that it then holds.
+/// Adds to a partial copy until the channel closes, and returns the checksum of all that is then on the disk.
 pub fn append(
     mut file: &File,
     mut chunks: mpsc::Receiver<Bytes>,
     algorithm: Algorithm,
 ) -> io::Result<Vec<u8>> {
-    let (mut hasher, mut behind) = (Hasher::new(algorithm), WriteBehind::after(file.metadata()?.len()));
+    let (mut hasher, mut behind) = (Hasher::new(algorithm), WriteBehind::default());
     hasher.consume(file)?;
     while let Some(data) = chunks.blocking_recv() {
         hasher.update(&data);
         file.write_all(&data)?;
-        behind.wrote(file, data.len());
+        behind.wrote(file, data.len())?;
     }
+    behind.finish(file)?;
     Ok(hasher.checksum())
 }
 

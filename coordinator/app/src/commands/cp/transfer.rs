@@ -181,8 +181,7 @@ impl Transfer<'_> {
         let mut pieces = pin!(split_trailer(source, algorithm));
         let file = local::open_partial(&partial, path, self.entry.executable).with_context(unwritable)?;
         let (sender, chunks) = mpsc::channel(local::BACKLOG);
-        let writer =
-            spawn_blocking(move || local::append(&file, chunks, algorithm).map(|checksum| (file, checksum)));
+        let writer = spawn_blocking(move || local::append(&file, chunks, algorithm));
         let expected = loop {
             match pieces.try_next().await {
                 Ok(Some(Piece::Data(data))) => {
@@ -196,12 +195,11 @@ impl Transfer<'_> {
             }
         };
         drop(sender);
-        let (file, checksum) = writer.await?.with_context(unwritable)?;
+        let checksum = writer.await?.with_context(unwritable)?;
         if expected? != checksum {
             tokio::fs::remove_file(&partial).await.with_context(unwritable)?;
             bail!(Mismatch(self.from.to_string()));
         }
-        tokio::fs::File::from_std(file).sync_all().await.with_context(unwritable)?;
         tokio::fs::rename(&partial, path).await.with_context(unwritable)
     }
 }
