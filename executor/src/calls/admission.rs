@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, io, path::PathBuf, sync::Arc};
 
-use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, future::BoxFuture};
 use longarm_proto::CallResult;
 use tokio::sync::mpsc;
 use uuid::Uuid;
@@ -219,7 +219,11 @@ impl Calls {
             secrets: names,
             stdin: command.stdin,
         };
-        self.tasks.spawn(Supervisor::new(self, &call, inputs).start(runner, job, cell));
+        // The first poll sends the job, so the command starts without waiting for another thread to wake.
+        let mut supervising = Supervisor::new(self, &call, inputs).start(runner, job, cell).boxed();
+        if (&mut supervising).now_or_never().is_none() {
+            self.tasks.spawn(supervising);
+        }
         Ok(call)
     }
 }

@@ -152,6 +152,12 @@ impl Supervisor {
             return;
         }
         let (calls, call) = (Arc::clone(&self.calls), Arc::clone(&self.call));
+        if call.read(|entry| entry.exit.is_some() && entry.close.is_some_and(|close| close.output == 0)) {
+            // Nothing has to be read, and a restart would make this same answer from the runner's record.
+            let answered = Record::Answered(Answer::Result(calls.reporter().reply(&call, &call.state())));
+            call.state.send_modify(|state| state.entry.apply(answered.clone()));
+            return call.record(answered).await;
+        }
         let conclude = move || {
             let state = call.state();
             let answer = match state.entry {
