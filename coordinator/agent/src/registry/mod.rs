@@ -147,15 +147,14 @@ impl Registry {
     }
 
     /// `journalled` holds the declarations of those that are not built in, as they were when they were fixed.
-    pub(crate) fn declarations(
-        &self,
-        names: &[String],
-        journalled: &[ToolDeclaration],
-    ) -> Vec<ToolDeclaration> {
-        let declare = |name: &String| match journalled.iter().find(|it| it.name == *name) {
-            Some(declaration) => Some(declaration.clone()),
-            None => self.tools.get(name.as_str()).map(|tool| tool.declaration()),
-        };
-        names.iter().filter_map(declare).collect()
+    pub(crate) fn declarations<'a>(
+        &'a self,
+        names: &'a [String],
+        journalled: &'a [ToolDeclaration],
+    ) -> impl Iterator<Item = &'a ToolDeclaration> {
+        names.iter().filter_map(|name| {
+            let built_in = || self.tools.get(name.as_str()).map(|tool| tool.declaration());
+            journalled.iter().find(|it| it.name == *name).or_else(built_in)
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! One tool in the registry, whether it is built in or comes from a source.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use longarm_models::ToolDeclaration;
 use longarm_toolspec::{ArgumentError, Arguments, Effect, Spec, SpecRef, forgive};
@@ -21,6 +21,7 @@ pub struct Registered {
     pub schema: Value,
     pub(crate) handler: Box<dyn Handler>,
     origin: Origin,
+    declaration: OnceLock<ToolDeclaration>,
 }
 
 enum Origin {
@@ -67,11 +68,23 @@ impl Registered {
         })?;
         description.truncate(description.floor_char_boundary(MAX_DESCRIPTION_BYTES));
         let origin = Origin::Source(Sourced { name, family, group, effect, project, pinned, shape }.into());
-        Ok(Arc::new(Self { description, schema: schema.into(), handler: Box::new(handler), origin }))
+        Ok(Arc::new(Self {
+            description,
+            schema: schema.into(),
+            handler: Box::new(handler),
+            origin,
+            declaration: OnceLock::new(),
+        }))
     }
 
     pub(super) fn built_in(spec: Spec, description: String, schema: Value, handler: impl Handler) -> Self {
-        Self { description, schema, handler: Box::new(handler), origin: Origin::BuiltIn(spec) }
+        Self {
+            description,
+            schema,
+            handler: Box::new(handler),
+            origin: Origin::BuiltIn(spec),
+            declaration: OnceLock::new(),
+        }
     }
 
     pub fn spec(&self) -> SpecRef<'_> {
@@ -123,12 +136,14 @@ impl Registered {
         Err(ArgumentError::Invalid(format!("the arguments do not fit its schema:\n{why}")))
     }
 
-    pub(crate) fn declaration(&self) -> ToolDeclaration {
-        let mut schema = self.schema.clone();
-        if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
-            properties.retain(|name, _| !self.handler.undeclared().contains(&name.as_str()));
-        }
-        ToolDeclaration { name: self.name().into(), description: self.description.clone(), schema }
+    pub(crate) fn declaration(&self) -> &ToolDeclaration {
+        self.declaration.get_or_init(|| {
+            let mut schema = self.schema.clone();
+            if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
+                properties.retain(|name, _| !self.handler.undeclared().contains(&name.as_str()));
+            }
+            ToolDeclaration { name: self.name().into(), description: self.description.clone(), schema }
+        })
     }
 
     /// Its arguments on one line, such as `path: string, limit?: integer`.

@@ -53,7 +53,8 @@ impl Worker {
             return self.end(turn, Ending::failed(why)).await;
         }
         let prompt = prompt::build(&self.journal);
-        let tools = self.shared.registry.declarations(&prompt.core, &prompt.declared);
+        let tools =
+            Vec::from_iter(self.shared.registry.declarations(&prompt.core, &prompt.declared).cloned());
         let request = Request { system: &prompt.system, tools: &tools, messages: &prompt.messages };
         let (fixed, history) =
             (size::of_text(&prompt.system) + size::of_tools(&tools), size::of_messages(&prompt.messages));
@@ -173,7 +174,7 @@ impl Worker {
     pub async fn room(&self, learned: Option<usize>) -> Room {
         let briefing = self.journal.briefing(self.journal.entries().len());
         let fixed = size::of_text(&prompt::system(&briefing))
-            + size::of_tools(&self.shared.registry.declarations(briefing.core, briefing.declared));
+            + size::of_tools(self.shared.registry.declarations(briefing.core, briefing.declared));
         Room::new(self.window(learned).await, fixed)
     }
 

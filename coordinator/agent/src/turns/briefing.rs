@@ -75,7 +75,7 @@ impl Worker {
         sections.extend(own.map(|it| (it.name, it.text)));
         sections.retain(|name, text| known.sections.get(name.as_str()).copied().unwrap_or_default() != text);
         let declared: Vec<_> =
-            pinned.iter().filter(|tool| !tool.is_built_in()).map(|tool| tool.declaration()).collect();
+            pinned.iter().filter(|tool| !tool.is_built_in()).map(|tool| tool.declaration().clone()).collect();
         let (core, declared) = match core == known.core && declared == known.declared {
             true => (None, Vec::new()),
             false => (Some(core), declared),

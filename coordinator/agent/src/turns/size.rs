@@ -14,9 +14,10 @@ pub(super) fn of_text(text: &str) -> usize {
     text.len().div_ceil(BYTES_PER_TOKEN)
 }
 
-pub(super) fn of_tools(tools: &[ToolDeclaration]) -> usize {
-    let of_tool = |tool: &ToolDeclaration| of_text(&tool.description) + of_text(&tool.schema.to_string());
-    tools.iter().map(|tool| of_tool(tool) + FRAMING_TOKENS).sum()
+pub(super) fn of_tools<'a>(tools: impl IntoIterator<Item = &'a ToolDeclaration>) -> usize {
+    let of_tool =
+        |tool: &ToolDeclaration| of_text(&tool.description) + of_text(&crate::error::encode(&tool.schema));
+    tools.into_iter().map(|tool| of_tool(tool) + FRAMING_TOKENS).sum()
 }
 
 pub(super) fn of_messages(messages: &[Message]) -> usize {

@@ -56,6 +56,13 @@ pub(crate) fn of(api: Api) -> &'static dyn Wire {
     }
 }
 
+/// Moves a body's long lists into it, which `json!` would copy.
+fn with_lists(mut body: Value, tools: impl Iterator<Item = Value>, key: &str, history: Vec<Value>) -> Value {
+    body["tools"] = non_empty(tools).into();
+    body[key] = history.into();
+    body
+}
+
 /// An array's items, and none for anything else.
 pub(crate) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)

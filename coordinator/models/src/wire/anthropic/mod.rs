@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{
     Decoder, Step, Target, Wire, items, non_empty,
     replay::{Call, Content, Round},
-    text,
+    text, with_lists,
 };
 use crate::ToolDeclaration;
 
@@ -55,17 +55,16 @@ impl Wire for Anthropic {
         let cache = json!({"type": "ephemeral"});
         let system =
             (!system.is_empty()).then(|| json!([{"type": "text", "text": system, "cache_control": cache}]));
-        json!({
+        let body = json!({
             "model": target.model,
             "stream": true,
             "max_tokens": config.max_output_tokens.unwrap_or(max_tokens),
             "thinking": config.reasoning_effort.as_ref().map(|_| json!({"type": "adaptive"})),
             "output_config": config.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
             "cache_control": cache,
-            "tools": non_empty(tools),
             "system": system,
-            "messages": messages,
-        })
+        });
+        with_lists(body, tools, "messages", messages)
     }
 
     fn decoder(&self) -> Box<dyn Decoder> {

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{
     Decoder, Step, Target, Wire, non_empty,
     replay::{Call, Round},
+    with_lists,
 };
 use crate::{
     Image, ToolDeclaration,
@@ -54,15 +55,14 @@ impl Wire for Chat {
         });
         // OpenAI refuses the old name, and most other servers know only that one.
         let limit = if target.provider == Some(&OPENAI) { "max_completion_tokens" } else { "max_tokens" };
-        json!({
+        let body = json!({
             "model": target.model,
             "stream": true,
             "stream_options": {"include_usage": true},
             limit: target.config.max_output_tokens,
             "reasoning_effort": target.config.reasoning_effort,
-            "tools": non_empty(tools),
-            "messages": messages,
-        })
+        });
+        with_lists(body, tools, "messages", messages)
     }
 
     fn decoder(&self) -> Box<dyn Decoder> {

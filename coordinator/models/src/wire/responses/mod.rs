@@ -5,8 +5,9 @@ mod stream;
 use serde_json::{Value, json};
 
 use super::{
-    Decoder, Step, Target, Wire, items, non_empty,
+    Decoder, Step, Target, Wire, items,
     replay::{Call, Content, Round},
+    with_lists,
 };
 use crate::ToolDeclaration;
 
@@ -39,17 +40,16 @@ impl Wire for Responses {
         let tools = tools.iter().map(|ToolDeclaration { name, description, schema }| {
             json!({"type": "function", "name": name, "description": description, "parameters": schema, "strict": false})
         });
-        json!({
+        let body = json!({
             "model": target.model,
             "stream": true,
             "store": false,
             "include": ["reasoning.encrypted_content"],
             "max_output_tokens": target.config.max_output_tokens,
             "reasoning": target.config.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
-            "tools": non_empty(tools),
             "instructions": Some(system).filter(|system| !system.is_empty()),
-            "input": input,
-        })
+        });
+        with_lists(body, tools, "input", input)
     }
 
     fn decoder(&self) -> Box<dyn Decoder> {
