@@ -10,7 +10,7 @@ mod reference;
 mod server;
 mod terminal;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, thread::available_parallelism};
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -37,7 +37,7 @@ fn main() -> ExitCode {
 
 fn block_on(command: Command) -> Result<ExitCode> {
     let mut builder = match command {
-        Command::Serve(_) => runtime::Builder::new_multi_thread(),
+        Command::Serve(_) => server_runtime(),
         _ => runtime::Builder::new_current_thread(),
     };
     let runtime = builder
@@ -50,6 +50,16 @@ fn block_on(command: Command) -> Result<ExitCode> {
     runtime.shutdown_background();
     longarm_telemetry::flush();
     status
+}
+
+/// One core is left to PostgreSQL and the commands. On two cores, a second worker would spend its time taking
+/// calls over from the first.
+fn server_runtime() -> runtime::Builder {
+    let mut builder = runtime::Builder::new_multi_thread();
+    if std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
+        builder.worker_threads(available_parallelism().map_or(1, |cores| cores.get() - 1).max(1));
+    }
+    builder
 }
 
 async fn run(command: Command) -> Result<ExitCode> {
