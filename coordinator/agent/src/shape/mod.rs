@@ -1,7 +1,11 @@
 //! Checks JSON against a schema that an owner wrote.
 
+mod effort;
+
 use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
 use serde_json::{Map, Value};
+
+use effort::Effort;
 
 const LOCATION: &str = "urn:longarm:schema";
 const DRAFTS: [&str; 3] = [
@@ -13,6 +17,7 @@ const DRAFTS: [&str; 3] = [
 pub struct JsonShape {
     schemas: Schemas,
     index: SchemaIndex,
+    effort: Effort,
 }
 
 impl JsonShape {
@@ -23,7 +28,7 @@ impl JsonShape {
         let invalid = |error: boon::CompileError| format!("its schema is not valid: {error:#}");
         compiler.add_resource(LOCATION, Value::Object(schema.clone())).map_err(invalid)?;
         let index = compiler.compile(LOCATION, &mut schemas).map_err(invalid)?;
-        Ok(Self { schemas, index })
+        Ok(Self { schemas, index, effort: Effort::new(schema) })
     }
 
     /// For a schema from elsewhere, which may be of an older draft or have patterns in another language's
@@ -42,6 +47,9 @@ impl JsonShape {
 
     /// The error names each place that does not fit.
     pub fn check(&self, value: &Value) -> Result<(), String> {
+        if !self.effort.is_bearable(value) {
+            return Err("it is nested too deeply for this schema to be checked in good time".into());
+        }
         self.schemas.validate(value, self.index).map_err(|error| {
             let report = format!("{error:#}");
             report.split_once('\n').map_or(report.as_str(), |(_, places)| places).to_owned()
