@@ -6,7 +6,7 @@
 use std::{
     fs::File,
     io,
-    sync::mpsc::{SyncSender, sync_channel},
+    sync::mpsc::{SyncSender, TrySendError, sync_channel},
     thread::{self, JoinHandle},
 };
 
@@ -21,6 +21,7 @@ pub struct WriteBehind {
 
 impl WriteBehind {
     /// It does not wait for the disk. A slow one is synced less often, with more each time.
+    /// It fails if an earlier sync did, and the file is then of no use.
     pub fn wrote(&mut self, file: &File, bytes: usize) -> io::Result<()> {
         self.untold += bytes;
         // Elsewhere, a sync holds up the writes to its file.
@@ -28,28 +29,31 @@ impl WriteBehind {
             return Ok(());
         }
         self.untold = 0;
-        let (tell, _) = match &self.thread {
-            Some(running) => running,
-            None => self.thread.insert(start(file.try_clone()?)?),
-        };
-        _ = tell.try_send(());
-        Ok(())
+        // Without the thread, the last sync only has more to do.
+        self.thread = self.thread.take().or_else(|| start(file).ok());
+        match self.thread.as_ref().map(|(tell, _)| tell.try_send(())) {
+            Some(Err(TrySendError::Disconnected(()))) => self.join(),
+            _ => Ok(()),
+        }
     }
 
-    /// Waits until all of the file is on the disk. The kernel reports a failed write only once, so this also
-    /// fails if an earlier sync did.
+    /// Waits until all of the file is on the disk.
     pub fn finish(&mut self, file: &File) -> io::Result<()> {
-        if let Some((tell, thread)) = self.thread.take() {
-            drop(tell);
-            thread.join().map_err(|_| io::Error::other("the thread that syncs the file failed"))??;
-        }
+        self.join()?;
         file.sync_all()
+    }
+
+    /// The kernel reports a failed write only once, so it must be passed on from the sync that heard of it.
+    fn join(&mut self) -> io::Result<()> {
+        let Some((tell, thread)) = self.thread.take() else { return Ok(()) };
+        drop(tell);
+        thread.join().map_err(|_| io::Error::other("the thread that syncs the file failed"))?
     }
 }
 
-fn start(file: File) -> io::Result<(SyncSender<()>, JoinHandle<io::Result<()>>)> {
-    let (tell, told) = sync_channel(1);
-    // After a failure the bytes may be in memory only, so no later attempt may go on from them.
+fn start(file: &File) -> io::Result<(SyncSender<()>, JoinHandle<io::Result<()>>)> {
+    let (file, (tell, told)) = (file.try_clone()?, sync_channel(1));
+    // Bytes that are only in memory would pass the checksum of a later attempt, which hears of no failure.
     let sync = move || told.iter().try_for_each(|()| file.sync_data()).inspect_err(|_| _ = file.set_len(0));
     Ok((tell, thread::Builder::new().spawn(sync)?))
 }
@@ -70,5 +74,11 @@ mod tests {
             behind.wrote(written, STRIDE).unwrap();
             assert_eq!(behind.finish(&sound).is_ok(), is_ok);
         }
+        let mut behind = WriteBehind::default();
+        behind.wrote(&unsyncable, STRIDE).unwrap();
+        while !behind.thread.as_ref().unwrap().1.is_finished() {
+            thread::yield_now();
+        }
+        assert!(behind.wrote(&unsyncable, STRIDE).is_err());
     }
 }

@@ -104,8 +104,8 @@ impl Call {
         Reader::new(self.output_path.clone(), offset)
     }
 
-    /// Watchers learn of a record only once it is written. If it cannot be, they are still told the truth,
-    /// and a later repeat finds the outcome unknown.
+    /// Watchers learn of a record only once it is written, unless it follows from those that are. If it cannot
+    /// be, they are still told the truth, and a later repeat finds the outcome unknown.
     pub fn record_blocking(&self, record: Record) {
         if let Err(error) = ledger::append(&self.entry_path, std::slice::from_ref(&record)) {
             tracing::warn!("cannot add to the ledger entry {}: {error}", self.entry_path.display());
