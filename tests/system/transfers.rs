@@ -42,6 +42,11 @@ async fn cp_copies_folders_to_between_and_from_executors() -> Result<()> {
     cp(&["-r", "local:project", "far:copy"]).ok().await?;
     cp(&["-r", "far:copy", "back"]).ok().await?;
     assert_eq!(tree(&world.path("here/back"))?, tree(&world.path("here/project"))?);
+    cp(&["-r", "project/.", "far:copy"]).ok().await?;
+    cp(&["-r", "far:copy/.", "back"]).ok().await?;
+    assert_eq!(tree(&world.path("here/back"))?, tree(&world.path("here/project"))?);
+    let from_offset = coordinator.request(Method::GET, "/v1/workspace/file?path=project/run&offset=1");
+    assert_eq!(from_offset.send().await?.status(), StatusCode::BAD_REQUEST);
     cp(&["far:copy/run", "."]).ok().await?;
     assert_eq!(fs::read_to_string(world.path("here/run"))?, "echo hi");
 

@@ -1,7 +1,8 @@
-//! Keeps `docs/configuration.md` and the example files in step with the settings types.
+//! Keeps the docs and the example files in step with the settings types and the commands.
 
 use std::{env, fs, path::PathBuf};
 
+use clap::CommandFactory;
 use longarm_config::{Source, reference};
 use longarm_executor::ExecutorConfig;
 
@@ -34,6 +35,17 @@ fn the_configuration_page_is_up_to_date() {
         generated == tables(),
         "docs/configuration.md is stale: run `UPDATE_DOCS=1 cargo test reference`"
     );
+}
+
+#[test]
+fn the_command_line_page_lists_every_command() {
+    let page = fs::read_to_string(in_repository("docs/cli.md")).unwrap();
+    let cells = page.lines().filter_map(|row| row.strip_prefix("| ")?.split(" | ").next());
+    let listed: Vec<_> =
+        cells.flat_map(|cell| cell.split('`')).filter_map(|it| it.split(' ').next()).collect();
+    for command in crate::args::Cli::command().get_subcommands().filter(|it| !it.is_hide_set()) {
+        assert!(listed.contains(&command.get_name()), "docs/cli.md lacks `{}`", command.get_name());
+    }
 }
 
 #[test]

@@ -1,5 +1,9 @@
 //! Ids: UUID v7 newtypes, which sort by when they were made.
 
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("that is not an id. An id is a UUID, as a listing shows it")]
+pub struct NotAnId;
+
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -39,10 +43,10 @@ macro_rules! id {
         }
 
         impl std::str::FromStr for $name {
-            type Err = uuid::Error;
+            type Err = crate::NotAnId;
 
             fn from_str(text: &str) -> Result<Self, Self::Err> {
-                text.parse().map(Self)
+                text.parse().map(Self).map_err(|_| crate::NotAnId)
             }
         }
 

@@ -56,8 +56,8 @@ pub use executors::{ExecutorRecord, FleetRecords, LinkId, ReplicaAddresses};
 pub use files::{NewFile, SentFile};
 pub use gauges::{Backlog, Connections};
 pub use ids::{
-    ApprovalId, AutomationId, CallId, ConversationId, FileId, MessageId, ReplicaId, RunId, TokenId, TurnId,
-    derived_id,
+    ApprovalId, AutomationId, CallId, ConversationId, FileId, MessageId, NotAnId, ReplicaId, RunId, TokenId,
+    TurnId, derived_id,
 };
 pub use json::{decode, encode};
 pub use mcp::{McpLogin, McpQuestion, McpRecord};

@@ -93,6 +93,11 @@ async fn download(
             query.offset,
         );
     }
+    if query.offset > 0 {
+        return Err(ApiError::invalid(
+            "a download takes `offset` only with `checksum_follows`\n  Send a Range header.",
+        ));
+    }
     let asked = ByteRange::asked(&headers).map_or(0, |range| range.start);
     let mut download = file.download(asked, "").await?;
     let (name, info) = (download.name().to_owned(), download.info.clone());

@@ -29,6 +29,11 @@ pub enum ClientError {
          a coordinator's HTTP address, and that both are the same version."
     )]
     Strange { url: String, what: String },
+    #[error(
+        "a proxy in front of {url} refused the request as too large\n  Raise its limit on bodies, which is \
+         `client_max_body_size` in nginx."
+    )]
+    TooLargeForProxy { url: String },
 }
 
 impl ClientError {
@@ -40,6 +45,7 @@ impl ClientError {
         match (status, response.json::<Problem>().await) {
             (StatusCode::UNAUTHORIZED, _) => Self::Token { url },
             (_, Ok(problem)) => Self::Refused { problem, retry_after },
+            (StatusCode::PAYLOAD_TOO_LARGE, _) => Self::TooLargeForProxy { url },
             // A proxy speaks for a coordinator that is restarting.
             _ if matches!(status.as_u16(), 429 | 502..=504) => Self::Lost { url, cause: what },
             _ => Self::Strange { url, what },

@@ -100,7 +100,7 @@ async fn restart(client: &Client, name: &str) -> Result<()> {
     match server.state {
         McpState::Disabled => bail!("{name} is switched off in its settings"),
         McpState::Failed | McpState::NeedsLogin => bail!("{name}: {}", server.last_error.unwrap_or_default()),
-        _ => terminal::note(format!("Restarted {name}, which has {} tools.", server.tools.len())),
+        _ => terminal::note(format!("Restarted {name}. Tools: {}.", server.tools.len())),
     }
     Ok(())
 }

@@ -183,13 +183,14 @@ impl Schedules {
         for at in &times {
             text += &format!("\nDue {} {}", zone.to_datetime(*at).strftime("%a"), show(*at, &zone));
         }
-        if !schedule.has_times() {
+        let remains = automation.state != AutomationState::Deleted;
+        if remains && !schedule.has_times() {
             text +=
                 &format!("\nIt has no times. `longarm schedule webhook {id}` gives its address and secret.");
         }
-        if listed.chat.is_some() {
+        if remains && listed.chat.is_some() {
             text += "\nIt reports to that chat.";
-        } else if call.scope.conversation != Some(*deliver_to) {
+        } else if remains && call.scope.conversation != Some(*deliver_to) {
             text += &format!("\nIt reports to conversation {deliver_to}.");
         }
         let key = if automation.kind == AutomationKind::Reminder { "reminder_id" } else { "automation_id" };

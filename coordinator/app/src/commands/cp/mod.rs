@@ -18,7 +18,7 @@ use crate::{args::Usage, client::Client, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A path here, or NAME:PATH on an executor
+    /// A path here, or NAME:PATH on an executor. FOLDER/. is what that folder holds
     #[arg(value_name = "SRC")]
     source: String,
     /// A path here, or NAME:PATH on an executor. In a folder, the copy keeps its name
@@ -69,7 +69,8 @@ pub async fn run(args: Args) -> Result<()> {
         "{} is a folder\n  Add -r to copy all of it.",
         args.source
     );
-    if destination.is_folder(&client).await? || args.destination.ends_with('/') {
+    let is_folder = destination.is_folder(&client).await? || args.destination.ends_with('/');
+    if is_folder && !(top.kind == EntryKind::Folder && args.source.ends_with("/.")) {
         destination = destination.join(&name)?;
     }
     for entry in &entries {
