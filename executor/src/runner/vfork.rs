@@ -47,10 +47,7 @@ impl Strings {
     }
 }
 
-/// Returns once `program`, an absolute path, is running as the leader of a process group.
-///
-/// It stays in the runner's session, which has no terminal either. A session of its own would cost a
-/// tenth of the start, since Linux makes a scheduling group for each.
+/// Returns once `program`, an absolute path, is running in a session of its own.
 pub fn spawn<'a>(
     program: &str,
     args: &[String],
@@ -103,7 +100,7 @@ impl Child<'_> {
         dup2_stdout(stdout)?;
         dup2_stderr(stderr)?;
         self.entrance.enter()?;
-        process::setpgid(None, None)?;
+        process::setsid()?;
         // Without its runner, nothing would enforce its timeout.
         process::set_parent_process_death_signal(Some(Signal::KILL))?;
         // SAFETY: these are system calls on this process's own signals, and on lists that end in null.

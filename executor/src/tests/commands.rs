@@ -23,12 +23,12 @@ async fn one_runner_serves_commands_in_turn_and_hands_them_no_descriptor() {
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
-async fn a_command_leads_its_group_and_gets_none_of_its_runners_signal_handling() {
+async fn a_command_leads_its_session_and_gets_none_of_its_runners_signal_handling() {
     for sandbox in [true, false] {
         let bench = Bench::with(json!({"sandbox": {"enabled": sandbox}})).await;
         let status = bench.run("exec cat /proc/self/status").await.text;
         let field = |name| status.lines().find_map(|line| line.strip_prefix(name)).unwrap().trim();
-        assert_eq!(field("NSpgid:"), field("NSpid:"));
+        assert_eq!(field("NSsid:"), field("NSpid:"));
         for mask in ["SigBlk:", "SigIgn:"] {
             // The C library keeps two signals above these for itself.
             assert_eq!(u64::from_str_radix(field(mask), 16).unwrap() % (1 << 31), 0, "{mask}");
