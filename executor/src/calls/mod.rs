@@ -16,7 +16,7 @@ use std::{
     io,
     path::Path,
     sync::Arc,
-    time::{Duration, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
 use arc_swap::ArcSwap;
@@ -210,8 +210,9 @@ impl Calls {
         .await
     }
 
-    /// Applies the ledger's retention.
+    /// Applies the ledger's retention, and lets spare runners go.
     pub async fn sweep(self: &Arc<Self>) -> io::Result<()> {
+        self.runners.shrink(Instant::now());
         let this = Arc::clone(self);
         let expired = blocking(move || {
             this.notice_loss()?;

@@ -11,6 +11,7 @@ use std::{
     },
     path::PathBuf,
     process::Stdio,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
@@ -27,11 +28,14 @@ use super::{
 };
 use crate::{reexec, sandbox::MAX_FDS};
 
-const MAX_IDLE: usize = 8;
+const MAX_IDLE: usize = 64;
+/// How long a runner that a burst of commands called for waits for the next.
+const SPARE_FOR: Duration = Duration::from_secs(30);
 
 pub struct Pool {
     sockets: PathBuf,
-    idle: Mutex<Vec<Connection>>,
+    /// With when each fell idle, the latest last.
+    idle: Mutex<Vec<(Instant, Connection)>>,
 }
 
 /// Dropping it ends an idle runner, and leaves a busy one to finish its job.
@@ -48,7 +52,7 @@ impl Pool {
     /// An idle runner, or a new one. Blocks.
     pub fn take(&self) -> io::Result<Connection> {
         loop {
-            let Some(mut runner) = self.idle.lock().pop() else { return self.start() };
+            let Some((_, mut runner)) = self.idle.lock().pop() else { return self.start() };
             // A runner whose socket was deleted could not be found again after a restart.
             if runner.is_alive() && self.sockets.join(&runner.name).exists() {
                 return Ok(runner);
@@ -65,8 +69,16 @@ impl Pool {
     pub fn give_back(&self, runner: Connection) {
         let mut idle = self.idle.lock();
         if idle.len() < MAX_IDLE {
-            idle.push(runner);
+            idle.push((Instant::now(), runner));
         }
+    }
+
+    /// Ends the runners that have long been idle by `now`, but for one.
+    pub fn shrink(&self, now: Instant) {
+        let mut idle = self.idle.lock();
+        let stale = idle.partition_point(|(since, _)| now.duration_since(*since) > SPARE_FOR);
+        let spare = stale.min(idle.len().saturating_sub(1));
+        idle.drain(..spare);
     }
 
     /// The socket is bound here and not in the runner, so it is there before any entry names it.
@@ -139,5 +151,23 @@ impl Connection {
     /// `None` once the runner is gone. Safe to cancel.
     pub async fn status(&mut self) -> Option<Status> {
         serde_json::from_str(&self.lines.next_line().await.ok()??).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn the_runners_of_a_burst_stay_for_a_while_and_the_last_one_for_good() {
+        let pool = Pool::new(PathBuf::new());
+        for number in 0..20 {
+            pool.give_back(Connection::new(number.to_string(), net::UnixStream::pair().unwrap().0).unwrap());
+        }
+        let first_idle = pool.idle.lock()[0].0;
+        pool.shrink(first_idle + SPARE_FOR);
+        assert_eq!(pool.idle.lock().len(), 20);
+        pool.shrink(Instant::now() + 2 * SPARE_FOR);
+        assert_eq!(Vec::from_iter(pool.idle.lock().iter().map(|(_, runner)| runner.name())), ["19"]);
     }
 }

@@ -68,6 +68,8 @@ impl Pool {
 
     pub fn give_back(&self, _runner: Connection) {}
 
+    pub fn shrink(&self, _now: std::time::Instant) {}
+
     /// Reaches a runner that an earlier executor started. Fails if it is gone. Blocks.
     pub fn adopt(&self, name: &str, token: &str) -> io::Result<Connection> {
         Connection::open(name.to_owned(), protocol::encode(&Order::Attach(token.to_owned()))?)
