@@ -50,6 +50,9 @@ impl Options {
 async fn main() -> Result<()> {
     let options = Options::read()?;
     let sizes = if options.quick { Sizes::QUICK } else { Sizes::FULL };
+    eprintln!(
+        "Building the release binaries, if they are out of date. From nothing, that takes many minutes."
+    );
     binaries()?;
     rig::usage::allow_many_files()?;
     let mut report = Report::new(options.quick)?;
