@@ -1,7 +1,6 @@
 //! One call, as its tool sees it.
 
 use std::{
-    collections::BTreeMap,
     sync::{
         Arc, OnceLock,
         atomic::{AtomicUsize, Ordering},
@@ -9,51 +8,18 @@ use std::{
     time::Duration,
 };
 
-use bytes::Bytes;
 use longarm_store::{CallId, Lease, NewCall, StoreError, StoredCall, StoredMessage};
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
-use tokio::{sync::mpsc, time::Instant};
+use tokio::time::Instant;
 use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
 
+use super::{Chunk, Watcher};
 use crate::{
     FamilyConfig, Preview, Registered, Registry, Request, Scope, ToolError, agent::Shared, error::encode,
 };
 
 /// How much of one call's output a turn shows as it comes.
 const PREVIEW_BYTES: usize = 64 << 10;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Stream {
-    Stdout,
-    Stderr,
-}
-
-#[derive(Clone, Debug)]
-pub struct Chunk {
-    pub executor: String,
-    pub stream: Stream,
-    pub data: Bytes,
-    pub next_offset: u64,
-}
-
-/// Who reads a call's output while it runs.
-pub enum Watcher {
-    Nobody,
-    /// Whoever follows the conversation, who may miss some.
-    Conversation,
-    /// A client that needs every byte after these offsets, by executor.
-    Client {
-        offsets: Mutex<BTreeMap<String, u64>>,
-        chunks: mpsc::Sender<Chunk>,
-    },
-}
-
-impl Watcher {
-    pub fn client(offsets: BTreeMap<String, u64>, chunks: mpsc::Sender<Chunk>) -> Self {
-        Self::Client { offsets: offsets.into(), chunks }
-    }
-}
 
 /// What makes a call durable.
 pub(crate) enum Home {

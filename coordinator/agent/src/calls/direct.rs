@@ -1,13 +1,12 @@
 //! Calls that a client makes itself, outside any turn.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use longarm_store::{CallId, ConversationId, Finished, Owed, StoredCall, UserName};
-use parking_lot::Mutex;
 use tokio::{sync::oneshot, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use super::{Approval, Call, Home, Request, Settled, Watcher, delegate::DELEGATED, path};
+use super::{Approval, Call, Home, Request, Settled, Watcher, active::Working, delegate::DELEGATED, path};
 use crate::{
     Agent, AgentError, Output, Scope, Settings, ToolError,
     agent::{Shared, persist},
@@ -35,59 +34,6 @@ pub enum CallState {
     Asking(Approval),
     /// With the reason, if it waits for an executor.
     Unfinished(Option<String>),
-}
-
-/// The direct calls that this replica is working on.
-#[derive(Default)]
-pub(crate) struct Active(Mutex<HashMap<CallId, Activity>>);
-
-struct Activity {
-    user: UserName,
-    cancel: CancellationToken,
-    workers: usize,
-}
-
-/// Keeps a call in [`Active`].
-pub(super) struct Working {
-    shared: Arc<Shared>,
-    id: CallId,
-    pub cancel: CancellationToken,
-    /// Whether nobody else on this replica was working on it.
-    pub first: bool,
-}
-
-impl Active {
-    pub(super) fn ids(&self) -> Vec<CallId> {
-        self.0.lock().keys().copied().collect()
-    }
-
-    pub(super) fn len(&self) -> usize {
-        self.0.lock().len()
-    }
-
-    fn token(&self, id: CallId) -> Option<CancellationToken> {
-        self.0.lock().get(&id).map(|activity| activity.cancel.clone())
-    }
-}
-
-impl Working {
-    pub fn on(shared: &Arc<Shared>, id: CallId, user: &UserName) -> Self {
-        let mut active = shared.calls.0.lock();
-        let new = || Activity { user: user.clone(), cancel: CancellationToken::new(), workers: 0 };
-        let Activity { cancel, workers, .. } = active.entry(id).or_insert_with(new);
-        *workers += 1;
-        Self { shared: shared.clone(), id, cancel: cancel.clone(), first: *workers == 1 }
-    }
-}
-
-impl Drop for Working {
-    fn drop(&mut self) {
-        let mut active = self.shared.calls.0.lock();
-        match active.get_mut(&self.id) {
-            Some(Activity { workers, .. }) if *workers > 1 => *workers -= 1,
-            _ => drop(active.remove(&self.id)),
-        }
-    }
 }
 
 impl Agent {
@@ -254,8 +200,7 @@ impl Agent {
     /// Whose a call is. A streamed call gives out its id before it is stored, so this replica's own
     /// are looked at first.
     pub async fn call_user(&self, id: CallId) -> Result<Option<UserName>, AgentError> {
-        let here = self.0.calls.0.lock().get(&id).map(|activity| activity.user.clone());
-        Ok(match here {
+        Ok(match self.0.calls.user(id) {
             Some(user) => Some(user),
             None => self.0.store.call(id).await?.map(|call| call.user),
         })

@@ -1,5 +1,6 @@
 //! Calls: the one path that all of them take, and those made directly rather than by a turn.
 
+mod active;
 mod approvals;
 mod call;
 mod caller;
@@ -10,15 +11,17 @@ mod request;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod watcher;
 
+pub(crate) use active::Active;
 pub use approvals::Approval;
+pub use call::Call;
 pub(crate) use call::Home;
-pub use call::{Call, Chunk, Stream, Watcher};
 pub use caller::{ByCaller, CALLER, CallerSettings};
 pub(crate) use caller::{check_own_tools, own_tool};
 pub use delegate::Delegated;
-pub(crate) use direct::Active;
 pub use direct::{CallState, DirectCall};
 pub(crate) use path::{Settled, drive};
 pub use request::{Request, USE_TOOL};
 pub(crate) use sweep::sweep;
+pub use watcher::{Chunk, Stream, Watcher};

@@ -4,11 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use longarm_store::{Owed, Signal, Signals, Store, StoredCall};
 
-use super::{
-    Request,
-    direct::{Working, run},
-    path,
-};
+use super::{Request, active::Working, direct::run, path};
 use crate::{Agent, AgentError, Registered, ToolError, error::decode, news::CALL_DUE, succession::Line};
 
 const POLL: Duration = Duration::from_secs(1);
