@@ -11,7 +11,8 @@ use tokio::{
     time::sleep,
 };
 
-const LANES: usize = 2;
+/// A second would halve the batches, and its commits would only queue for the same log.
+const LANES: usize = 1;
 const MAX_WRITES: usize = 64;
 /// A statement that waits for a lock must not hold up the writes behind it.
 const PATIENCE: Duration = Duration::from_millis(20);
