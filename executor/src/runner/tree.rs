@@ -26,6 +26,18 @@ pub fn detach() -> io::Result<()> {
     Ok(())
 }
 
+/// What a command's process does last before `exec`. It makes only system calls.
+///
+/// In a session of its own, a command has no terminal on which to ask for a password and hang.
+pub fn lead_session(on_terminal: bool) -> io::Result<()> {
+    process::setsid()?;
+    if on_terminal {
+        process::ioctl_tiocsctty(rustix::stdio::stdin())?;
+    }
+    // Without its runner, nothing would enforce its timeout.
+    Ok(process::set_parent_process_death_signal(Some(Signal::KILL))?)
+}
+
 pub struct Tree {
     root: Pid,
     /// How the command's own process ended.
@@ -34,18 +46,9 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// In a session of its own, a command has no terminal on which to ask for a password and hang.
     pub fn spawn(mut command: Command, on_terminal: bool) -> io::Result<Self> {
-        let lead_session = move || {
-            process::setsid()?;
-            if on_terminal {
-                process::ioctl_tiocsctty(rustix::stdio::stdin())?;
-            }
-            // Without its runner, nothing would enforce its timeout.
-            Ok(process::set_parent_process_death_signal(Some(Signal::KILL))?)
-        };
         // SAFETY: the closure only makes system calls.
-        let child = unsafe { command.pre_exec(lead_session) }.spawn()?;
+        let child = unsafe { command.pre_exec(move || lead_session(on_terminal)) }.spawn()?;
         Ok(Self::of(Pid::from_child(&child)))
     }
 

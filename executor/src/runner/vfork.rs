@@ -15,11 +15,11 @@ use std::{
 };
 
 use rustix::{
-    process::{self, Pid, Signal, WaitOptions},
+    process::{self, Pid, WaitOptions},
     stdio::{dup2_stderr, dup2_stdin, dup2_stdout},
 };
 
-use super::signals::NOT_DEFAULT;
+use super::{signals::NOT_DEFAULT, tree::lead_session};
 use crate::sandbox::Entrance;
 
 const STACK_BYTES: usize = 64 << 10;
@@ -100,9 +100,7 @@ impl Child<'_> {
         dup2_stdout(stdout)?;
         dup2_stderr(stderr)?;
         self.entrance.enter()?;
-        process::setsid()?;
-        // Without its runner, nothing would enforce its timeout.
-        process::set_parent_process_death_signal(Some(Signal::KILL))?;
+        lead_session(false)?;
         // SAFETY: these are system calls on this process's own signals, and on lists that end in null.
         unsafe {
             for signal in NOT_DEFAULT {
